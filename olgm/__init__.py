@@ -1,0 +1,1 @@
+"""Grammar-bound speech recognition that can say "that was not a command"."""

@@ -1,0 +1,33 @@
+"""Array types, and the check that every score matrix passes before compiled code sees it."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from olgm.errors import OlgmError
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Ints = NDArray[np.int32]
+Bools = NDArray[np.bool_]
+
+MAX_SCORE = 1e30
+
+
+def score_matrix(scores: ArrayLike) -> Floats:
+    """Return `scores` as contiguous float32 of shape (frames, units). -inf means impossible."""
+    if hasattr(scores, "detach"):  # a torch tensor, perhaps with gradients or in bfloat16
+        scores = scores.detach().cpu().float()
+    try:
+        with np.errstate(over="ignore"):
+            matrix = np.asarray(scores).astype(np.float32, "C", "same_kind", copy=False)
+    except (TypeError, ValueError) as error:
+        raise OlgmError("scores: not a matrix of real numbers; pass (frames, units)") from error
+    if matrix.ndim != 2:
+        raise OlgmError(f"scores: the shape is {matrix.shape}; pass (frames, units)")
+    if matrix.size and not matrix.max() < MAX_SCORE:
+        frame, unit = np.argwhere(~(matrix < MAX_SCORE))[0]
+        raise OlgmError(
+            f"scores: frame {frame}, unit {unit} is {matrix[frame, unit]}; "
+            "pass natural-log scores, with -inf for an impossible unit"
+        )
+    return matrix

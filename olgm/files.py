@@ -1,0 +1,60 @@
+"""Reading and writing users' files."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import webencodings
+
+from olgm.errors import OlgmError
+
+StrPath = str | os.PathLike[str]
+MEGABYTE = 1 << 20
+
+
+def read_bytes(path: StrPath, limit: int) -> bytes:
+    """Read a whole file, refusing one of more than `limit` bytes."""
+    try:
+        with Path(path).open("rb") as file:
+            # A pipe or a device reports no size, so the read is bounded as well.
+            size = os.fstat(file.fileno()).st_size
+            data = file.read((size or limit) + 1) if size <= limit else b""
+    except OSError as error:
+        raise OlgmError(f"{path}: cannot read it ({error.strerror}); check the path") from error
+    if max(size, len(data)) > limit:
+        raise OlgmError(f"{path}: larger than the limit of {limit // MEGABYTE} MB; split it")
+    return data
+
+
+def read_text(path: StrPath, limit: int) -> str:
+    """Read UTF-8 text, or UTF-16 that starts with a byte order mark."""
+    try:
+        text: str = webencodings.decode(read_bytes(path, limit), "utf-8", errors="strict")[0]
+    except UnicodeError as error:
+        raise OlgmError(f"{path}: not UTF-8 text; save it with the UTF-8 encoding") from error
+    return text
+
+
+@contextmanager
+def write_atomically(path: StrPath) -> Iterator[BinaryIO]:
+    """Give a file that replaces `path` only once it is complete."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise OlgmError(f"{path}: not a regular file; give the name of a file to write")
+    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.part")
+    try:
+        with draft.open("xb") as file:
+            try:
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+                file.close()
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise OlgmError(f"{path}: cannot write it ({error.strerror}); check the path") from error
