@@ -1,0 +1,146 @@
+"""Rows of a CSV, TSV or JSON Lines file, as spreadsheets and scripts really save them."""
+
+import csv
+import io
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import webencodings
+
+from olgm.errors import OlgmError
+from olgm.files import MEGABYTE, StrPath
+
+Row = dict[str, Any]
+
+MAX_LINE = 16 * MEGABYTE
+MAX_COLUMNS = 1_000
+MAX_TITLE_LINES = 50
+SEPARATORS = ",\t;|"
+
+
+def read_rows(
+    path: StrPath, key: str, known: Collection[str], limit: int
+) -> Iterator[tuple[int, Row]]:
+    """Yield each row with its line number, one at a time, so that no file is held whole.
+
+    The header is the first line that names the column `key`. Columns in `known` are matched in
+    any case and come back in lower case. More than `limit` rows are refused.
+    """
+    lines = read_lines(path)
+    head = list(islice(lines, MAX_TITLE_LINES))
+    if "".join(head).lstrip().startswith("{"):
+        rows = _json_rows(path, chain(head, lines), known)
+    else:
+        rows = _separated_rows(path, head, lines, key, known)
+    count = 0
+    for count, row in enumerate(rows, 1):
+        if count > limit:
+            raise OlgmError(f"{path}: more than the limit of {limit:,} rows; use a sample of them")
+        yield row
+    if not count:
+        raise OlgmError(f"{path}: no rows under the header; add one for each example")
+
+
+def read_lines(path: StrPath) -> Iterator[str]:
+    """The lines of a text file with their endings, decoded as `files.read_text` would."""
+    try:
+        with Path(path).open("rb") as file:
+            blocks = iter(lambda: file.read(MEGABYTE), b"")
+            rest = ""
+            for text in webencodings.iter_decode(blocks, "utf-8", errors="strict")[0]:
+                *whole, rest = io.StringIO(rest + text, newline="").readlines()
+                yield from whole
+                if len(rest) > MAX_LINE:
+                    raise OlgmError(
+                        f"{path}: a line passes the limit of {MAX_LINE // MEGABYTE} MB; "
+                        "write one row a line"
+                    )
+            yield rest
+    except OSError as error:
+        raise OlgmError(f"{path}: cannot read it ({error.strerror}); check the path") from error
+    except UnicodeError as error:
+        raise OlgmError(f"{path}: not UTF-8 text; save it with the UTF-8 encoding") from error
+
+
+def cell_text(row: Row, column: str) -> str:
+    """A cell as trimmed text; empty if it is missing."""
+    value = row.get(column)
+    return "" if value is None else str(value).strip()
+
+
+def _json_rows(
+    path: StrPath, lines: Iterable[str], known: Collection[str]
+) -> Iterator[tuple[int, Row]]:
+    decoder = msgspec.json.Decoder(Row)
+    keys: list[str] = []
+    names: list[str] = []
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            row = decoder.decode(line)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise OlgmError(
+                f"{path}, line {number}: {error}; write one JSON object a line, with no NaN"
+            ) from error
+        if list(row) != keys:
+            keys, names = list(row), _column_names(path, list(row), known)
+        yield number, dict(zip(names, row.values(), strict=True))
+
+
+def _separated_rows(
+    path: StrPath, head: list[str], rest: Iterable[str], key: str, known: Collection[str]
+) -> Iterator[tuple[int, Row]]:
+    skipped, separator = _find_header(path, head, key)
+    reader = csv.reader(
+        chain(head[skipped:], rest), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    try:
+        header = next(reader)
+        names = _column_names(path, header, known)
+        repeats = [(names.index(n), i) for i, n in enumerate(names) if n and names.index(n) < i]
+        for cells in reader:
+            number = skipped + reader.line_num
+            if cells == header or not any(map(str.strip, cells)):
+                continue
+            if any(map(str.strip, cells[len(names) :])):
+                raise OlgmError(
+                    f"{path}, line {number}: {len(cells)} cells under {len(names)} columns; "
+                    f"put quotes around a cell that holds {separator!r}"
+                )
+            cells += [""] * (len(names) - len(cells))
+            for first, second in repeats:
+                if cells[first] != cells[second]:
+                    raise OlgmError(
+                        f"{path}, line {number}: the two columns named {names[first]!r} differ; "
+                        "rename one"
+                    )
+            yield number, dict(zip(names, cells, strict=False))
+    except csv.Error as error:
+        raise OlgmError(
+            f"{path}, line {skipped + reader.line_num}: {error}; check the quotes up to there"
+        ) from error
+
+
+def _find_header(path: StrPath, head: list[str], key: str) -> tuple[int, str]:
+    for number, line in enumerate(head):
+        separator = max(SEPARATORS, key=line.count)
+        cells = [cell.strip().strip('"').strip().casefold() for cell in line.split(separator)]
+        if key in cells and sum(map(bool, cells)) > 1:
+            return number, separator
+    raise OlgmError(
+        f"{path}: no header with a column named {key!r} and at least one more; "
+        "add one, with commas, semicolons or tabs between the names"
+    )
+
+
+def _column_names(path: StrPath, header: list[str], known: Collection[str]) -> list[str]:
+    if len(header) > MAX_COLUMNS:
+        raise OlgmError(
+            f"{path}: {len(header):,} columns pass the limit of {MAX_COLUMNS:,}; keep fewer"
+        )
+    names = [name.strip() for name in header]
+    return [name.casefold() if name.casefold() in known else name for name in names]
