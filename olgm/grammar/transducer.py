@@ -1,0 +1,111 @@
+"""A grammar as a machine that reads spoken words and writes typed text and tags."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from olgm.errors import OlgmError
+from olgm.grammar.text import readings
+
+START, END = 0, 1
+MAX_STATES = 1_000_000
+
+
+class Tag(NamedTuple):
+    """Sets slot `name` to `value`, or to the text covered. A tag with no name sets nothing."""
+
+    name: str
+    value: str | None = None
+
+
+class Bracket(NamedTuple):
+    """One end of the stretch that a tag covers."""
+
+    tag: Tag
+    opens: bool
+
+
+Output = str | Bracket
+Trail = tuple["Trail", Output] | int  # a linked list of outputs, back to the number of an entry
+
+
+class Transducer:
+    """States are numbers, and a state may write one output when it is entered.
+
+    Nothing ever leads back into a state that `say` returns, which lets equal prefixes share it.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.size = 2
+        self.arcs: dict[int, dict[str, list[int]]] = {}
+        self.skips: dict[int, list[tuple[int, float]]] = {}
+        self.outputs: dict[int, Output] = {}
+        self._said: dict[tuple[int, str], int] = {}
+
+    def state(self) -> int:
+        """A new state."""
+        if self.size >= MAX_STATES:
+            raise too_large(self.name)
+        self.size += 1
+        return self.size - 1
+
+    def skip(self, source: int, target: int, weight: float = 0.0) -> int:
+        """Add a step that reads no word, and return its target. Earlier steps win ties."""
+        self.skips.setdefault(source, []).append((target, weight))
+        return target
+
+    def write(self, source: int, output: Output) -> int:
+        """Add a step that only writes `output`, and return its target."""
+        target = self.skip(source, self.state())
+        self.outputs[target] = output
+        return target
+
+    def say(self, source: int, token: str) -> int:
+        """Add every reading of a typed token, and return the state after it."""
+        if (source, token) in self._said:
+            return self._said[source, token]
+        state = source
+        for choice in readings(token) or [((),)]:
+            end = self.state()
+            for words in choice:
+                self._read(state, words, end)
+            state = end
+        self.outputs[state] = token
+        self._said[source, token] = state
+        return state
+
+    def _read(self, source: int, words: Sequence[str], end: int) -> None:
+        if not words:
+            self.skip(source, end)
+        for count, word in enumerate(words, 1):
+            target = end if count == len(words) else self.state()
+            self.arcs.setdefault(source, {}).setdefault(word, []).append(target)
+            source = target
+
+    def closure(self, entries: Sequence[tuple[int, float]]) -> Iterator[tuple[int, float, Trail]]:
+        """The best path to each state that some (state, weight) entry reaches without a word."""
+        # Among equal weights the newest path leaves first: depth first, in the written order.
+        heap: list[tuple[float, int, int, Trail]]
+        heap = [(-weight, index, state, index) for index, (state, weight) in enumerate(entries)]
+        heapq.heapify(heap)
+        seen = set()
+        order = 0
+        while heap:
+            cost, _, state, trail = heapq.heappop(heap)
+            if state in seen:
+                continue
+            seen.add(state)
+            if state in self.outputs:
+                trail = (trail, self.outputs[state])
+            yield state, -cost, trail
+            for target, weight in reversed(self.skips.get(state, ())):
+                order -= 1
+                heapq.heappush(heap, (cost - weight, order, target, trail))
+
+
+def too_large(name: str) -> OlgmError:
+    return OlgmError(
+        f"{name}: with every rule written out, the grammar passes the limit of {MAX_STATES:,} "
+        "words and branches; make it smaller, or split it and swap grammars between turns"
+    )
