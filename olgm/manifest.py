@@ -9,6 +9,7 @@ import msgspec
 
 from olgm.errors import OlgmError
 from olgm.files import StrPath
+from olgm.grammar.text import Words, readings, spoken_words
 from olgm.rows import Row, cell_text, read_rows
 
 VALID = "valid"
@@ -54,10 +55,13 @@ def is_right(clip: Clip, answer: Answer, spell: Spell | None = None) -> bool:
     if clip.kind not in (VALID, ""):
         return False
     if clip.slots:
-        return _slot_words(clip.slots) == _slot_words(answer.slots)
-    said, heard = _words(clip.text), _words(answer.text)
-    if not said or said == heard:
+        wanted, found = (
+            {n.casefold(): v for n, v in s.items()} for s in (clip.slots, answer.slots)
+        )
+        return wanted.keys() == found.keys() and all(_same(wanted[n], found[n]) for n in wanted)
+    if not clip.text or _same(clip.text, answer.text):
         return True
+    said, heard = spoken_words(clip.text), spoken_words(answer.text)
     if spell is None or len(said) != len(heard):
         return False
     try:
@@ -67,12 +71,16 @@ def is_right(clip: Clip, answer: Answer, spell: Spell | None = None) -> bool:
     return all(set(sounds[a]) & set(sounds[b]) for a, b in zip(said, heard, strict=True))
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"[\w']+", text.casefold())
+def _same(first: str, second: str) -> bool:
+    return _can_be_read(first, spoken_words(second)) or _can_be_read(second, spoken_words(first))
 
 
-def _slot_words(slots: Mapping[str, str]) -> dict[str, list[str]]:
-    return {name.casefold(): _words(value) for name, value in slots.items()}
+def _can_be_read(text: str, words: Words) -> bool:
+    """Whether `words` is a way to say `text`, in which a numeral may have several."""
+    ends = {0}
+    for ways in readings(text):
+        ends = {at + len(way) for at in ends for way in ways if words[at : at + len(way)] == way}
+    return len(words) in ends
 
 
 def _clip(row: Row, folder: Path, where: str) -> Clip:

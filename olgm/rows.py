@@ -129,10 +129,10 @@ def _find_header(path: StrPath, head: list[str], key: str) -> tuple[int, str]:
     for number, line in enumerate(head):
         separator = max(SEPARATORS, key=line.count)
         cells = [cell.strip().strip('"').strip().casefold() for cell in line.split(separator)]
-        if key in cells and sum(map(bool, cells)) > 1:
+        if key in cells:
             return number, separator
     raise OlgmError(
-        f"{path}: no header with a column named {key!r} and at least one more; "
+        f"{path}: no header with a column named {key!r}; "
         "add one, with commas, semicolons or tabs between the names"
     )
 

@@ -1,0 +1,1 @@
+"""Comparing rejection methods on the same scores and splits."""

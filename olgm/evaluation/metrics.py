@@ -1,0 +1,190 @@
+"""Error rates of one rejection method, with bootstrap intervals."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from olgm.arrays import Bools, Doubles
+from olgm.manifest import VALID
+from olgm.simulation import Point
+from olgm.training.discriminant import speaker_numbers
+from olgm.training.labels import Labels
+from olgm.training.rates import Rate
+
+MEDIUM, HIGH = 0.05, 0.15  # the shares of valid examples rejected at the two levels
+FALSE_ACCEPT = 0.05  # where right@5 is read
+BINS = 10
+RESAMPLES = 400
+FEWEST_SPEAKERS = 10  # with fewer, examples are resampled instead
+CURVE_POINTS = 500
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """What a method said of each example. Larger scores reject; infinite ones always do."""
+
+    scores: Doubles
+    confidence: Doubles
+    accepted: Bools
+
+
+class Level(msgspec.Struct):
+    """The rates at one threshold. A rate is None where nothing can be counted."""
+
+    srr: Rate | None  # valid examples rejected
+    right: Rate | None  # valid examples accepted and right
+    error_first: Rate | None  # among accepted valid examples
+    error_first_three: Rate | None
+    far: dict[str, Rate | None]  # accepted, for each other kind
+
+
+class CurvePoint(Point, frozen=True):
+    """A point that the simulator's plot can overlay, with the share of valid examples rejected."""
+
+    srr: float
+
+
+class Metrics(msgspec.Struct):
+    """`operating` is at the method's own threshold; the others sweep it over the test data."""
+
+    far_at_5: Rate | None
+    right_at_5: Rate | None
+    equal_error: Rate | None
+    calibration_error: Rate | None
+    operating: Level
+    medium: Level
+    high: Level
+    curve: list[CurvePoint]
+
+
+def measure(labels: Labels, verdicts: Verdicts) -> Metrics:
+    """Every rate, with a 95% interval from resampling speakers."""
+    draws = defaultdict(list)
+    for weights in _resamples(labels):
+        for name, values in _rates(labels, verdicts, weights).items():
+            draws[name].append(values)
+    rates = {name: _interval(np.concatenate(values)) for name, values in draws.items()}
+
+    def level(name: str) -> Level:
+        far = {kind: rates[name, kind] for kind in labels.counts if kind != VALID}
+        return Level(*(rates[name, rate] for rate in ("srr", "right", "first", "three")), far)
+
+    return Metrics(
+        far_at_5=rates["medium", "impostors"],
+        right_at_5=rates["strict", "right"] if labels.impostors.any() else None,
+        equal_error=rates["all", "equal"],
+        calibration_error=rates["all", "calibration"],
+        operating=level("operating"),
+        medium=level("medium"),
+        high=level("high"),
+        curve=_curve(labels, verdicts.scores),
+    )
+
+
+def far_at_5(labels: Labels, scores: Doubles) -> float:
+    """The share of impostors accepted when 5% of valid examples are rejected."""
+    sweep = _Sweep(scores, np.ones((1, len(scores))))
+    step = _step_rejecting(sweep.shares(labels.valid), MEDIUM)
+    return float(sweep.shares(labels.impostors)[0, step[0]])
+
+
+def confidence_bins(confidence: Doubles) -> Bools:
+    """Shape (examples, BINS): which of the equally wide bins each confidence is in."""
+    return np.eye(BINS, dtype=bool)[np.minimum(confidence * BINS, BINS - 1).astype(int)]
+
+
+class _Sweep:
+    """Step i accepts the i lowest distinct scores. Each row of `weights` is one resample."""
+
+    def __init__(self, scores: Doubles, weights: Doubles) -> None:
+        self.order = np.argsort(scores)
+        self.weights = weights[:, self.order]
+        self.thresholds = np.unique(scores[np.isfinite(scores)])
+        self.ends = np.searchsorted(scores[self.order], self.thresholds, "right")
+
+    def shares(self, events: Bools, among: Bools | None = None) -> Doubles:
+        """Shape (resamples, steps): accepted `events` as a share of all `among`, or of all."""
+        total = self.weights @ (events if among is None else among)[self.order]
+        counts = np.cumsum(self.weights * events[self.order], axis=1)[:, self.ends - 1]
+        return _ratio(np.pad(counts, [(0, 0), (1, 0)]), total[:, None])
+
+
+def _rates(labels: Labels, verdicts: Verdicts, weights: Doubles) -> dict[tuple[str, str], Doubles]:
+    sweep = _Sweep(verdicts.scores, weights)
+    valid, impostors = sweep.shares(labels.valid), sweep.shares(labels.impostors)
+    thresholds = np.concatenate([[-np.inf], sweep.thresholds])
+    steps = {
+        "medium": _step_rejecting(valid, MEDIUM),
+        "high": _step_rejecting(valid, HIGH),
+        "strict": (impostors <= FALSE_ACCEPT + 1e-9).sum(1) - 1,
+    }
+    decisions = {name: verdicts.scores <= thresholds[step, None] for name, step in steps.items()}
+    groups = {kind: labels.kinds == kind for kind in labels.counts}
+    groups["impostors"] = labels.impostors
+
+    rates = {}
+    for name, accepted in {**decisions, "operating": verdicts.accepted}.items():
+        passed = weights * accepted
+        for kind, members in groups.items():
+            rates[name, kind] = _ratio(passed @ members, weights @ members)
+        rates[name, "srr"] = 1 - _ratio(passed @ labels.valid, weights @ labels.valid)
+        rates[name, "right"] = _ratio(passed @ labels.right, weights @ labels.valid)
+        rates[name, "first"] = 1 - _ratio(passed @ labels.right, passed @ labels.valid)
+        rates[name, "three"] = 1 - _ratio(passed @ labels.right_in_three, passed @ labels.valid)
+    if not labels.valid.any():  # no threshold rejects a given share of nothing
+        rates = {
+            key: rate * (1 if key[0] == "operating" else np.nan) for key, rate in rates.items()
+        }
+
+    rates["all", "equal"] = np.maximum(1 - valid, impostors).min(1)
+    excess = confidence_bins(verdicts.confidence) * (verdicts.confidence - labels.right)[:, None]
+    rates["all", "calibration"] = np.abs(weights @ excess).sum(1) / weights.sum(1)
+    return rates
+
+
+def _step_rejecting(accepted: Doubles, share: float) -> np.typing.NDArray[np.intp]:
+    """The first step that rejects at most `share`, or the last if none does."""
+    return np.minimum((1 - accepted > share + 1e-9).sum(1), accepted.shape[1] - 1)
+
+
+def _ratio(counts: Doubles, totals: Doubles) -> Doubles:
+    return counts / np.where(totals > 0, totals, np.nan)
+
+
+def _resamples(labels: Labels) -> Iterator[Doubles]:
+    """Blocks of weights: first the data as they are, then the same draws for every method."""
+    count = len(labels.kinds)
+    yield np.ones((1, count))
+    by_speaker = len(set(labels.speakers)) >= FEWEST_SPEAKERS
+    groups = speaker_numbers(labels.speakers) if by_speaker else np.arange(count)
+    random, size = np.random.default_rng(0), int(groups.max()) + 1
+    block = max(1, 1_000_000 // count)
+    for start in range(0, RESAMPLES, block):
+        draws = random.multinomial(size, np.full(size, 1 / size), min(block, RESAMPLES - start))
+        yield draws[:, groups].astype(float)
+
+
+def _interval(draws: Doubles) -> Rate | None:
+    if np.isnan(draws[0]):
+        return None
+    low, high = np.nanquantile(draws, [0.025, 0.975])
+    return Rate(float(draws[0]), float(low), float(high))
+
+
+def _curve(labels: Labels, scores: Doubles) -> list[CurvePoint]:
+    if not (labels.valid.any() and labels.impostors.any()):
+        return []
+    sweep = _Sweep(scores, np.ones((1, len(scores))))
+    points = np.column_stack(
+        [
+            sweep.thresholds,
+            sweep.shares(labels.right, labels.valid)[0, 1:],
+            1 - sweep.shares(labels.impostors)[0, 1:],
+            1 - sweep.shares(labels.valid)[0, 1:],
+        ]
+    )
+    kept = np.linspace(0, len(points) - 1, min(len(points), CURVE_POINTS)).round().astype(int)
+    return [CurvePoint(*point) for point in points[kept].tolist()]

@@ -1,0 +1,1 @@
+"""Fitting verifiers to labelled scores or recordings."""

@@ -1,0 +1,25 @@
+import os
+
+import joblib
+import pytest
+
+from olgm.batch import map_audio
+from olgm.errors import OlgmError
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_results_and_errors_keep_their_places(jobs):
+    def halve(number):
+        if number % 2:
+            raise OlgmError(f"{number} is odd")
+        return number // 2
+
+    outputs = list(map_audio(halve, range(100), jobs))
+    assert outputs[::2] == list(range(50))
+    assert [str(error) for error in outputs[1::2]] == [f"{n} is odd" for n in range(1, 100, 2)]
+
+
+def test_a_configured_backend_replaces_the_threads():
+    assert set(map_audio(lambda _: os.getpid(), range(8), 2)) == {os.getpid()}
+    with joblib.parallel_config("loky"):
+        assert os.getpid() not in set(map_audio(lambda _: os.getpid(), range(8), 2))

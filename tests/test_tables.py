@@ -1,0 +1,106 @@
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from olgm import rows, table
+from olgm.errors import OlgmError
+from olgm.table import read_scores, read_table
+
+CLEAN = "id,label,speaker,gap,Mean\na,valid,ann,-1.5,20\nb,oov,bo,0.25,3e2\n"
+RECORDS = [
+    {"id": "a", "label": True, "speaker": "ann", "gap": -1.5, "Mean": 20},
+    {"Mean": 300, "gap": 0.25, "speaker": "bo", "Label": 0, "id": "b"},
+]
+SAVED = {
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "title and empty rows": "Scores, by label\n\n" + CLEAN.replace("\na,", "\n,,,,\n\na,"),
+    "case and spaces": CLEAN.replace("label", "LABEL").replace("oov", "OOV").replace(",", " , "),
+    "Windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "pandas index": "," + CLEAN.replace("\na,", "\n0,a,").replace("\nb,", "\n1,b,"),
+    "files joined": CLEAN.replace("\nb,", "\nid,label,speaker,gap,Mean\nb,"),
+    "minus sign": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "JSON Lines": "\n".join(map(json.dumps, RECORDS)),
+}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(text, encoding="utf-8"):
+        path = tmp_path / "scores.csv"
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("form", SAVED)
+def test_every_way_of_saving_reads_the_same(save, form, encoding):
+    text = SAVED[form] if encoding == "utf-8" else SAVED[form].lstrip("\ufeff")
+    scores = read_table(save(text, encoding))
+    assert scores.features == ("gap", "Mean")
+    assert scores.values.tolist() == [[-1.5, 20], [0.25, 300]]
+    assert scores.valid.tolist() == [True, False]
+    assert (scores.ids, scores.speakers) == (["a", "b"], ["ann", "bo"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("0.25", "n/a"), "line 3, column 'gap': 'n/a' is not a finite number"),
+        (CLEAN.replace("20", "NaN"), "line 2, column 'Mean': 'NaN'"),
+        (CLEAN.replace("20", "1e200"), "line 2, column 'Mean'"),
+        (CLEAN.replace(",3e2", ""), "line 3, column 'Mean': ''"),
+        (CLEAN.replace("oov", "maybe"), "line 3, column 'label': unknown label 'maybe'"),
+        (CLEAN.replace("20", '"1,200"'), "line 2, column 'Mean': '1,200' may hold"),
+        (CLEAN.replace("0.25", "0,25"), "line 3: 6 cells under 5 columns"),
+        (CLEAN.replace("Mean", "gap"), "line 2: the two columns named 'gap' differ"),
+        (CLEAN.replace("ann", '"ann'), "check the quotes"),
+        (CLEAN.replace("label", "class"), "no header with a column named 'label'"),
+        ("label;x\nvalid;1.200\noov;3,5\n", "decimal comma or a thousands separator"),
+        ("label,id\nvalid,a\n", "no column of scores"),
+        ("label,x\n", "no rows"),
+        ('{"label": 1, "x": 2}\n{"label": 0, "x": NaN}', "line 2"),
+        ('{"label": 1, "x": 2}\n{"label": 0, "x": 1, "y": 3}', "line 2, column 'y'"),
+        ('{"label": 1, "x": ' + "[" * 100_000, "line 1"),
+        ("label" + ",x" * 1001, "limit of 1,000"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_an_error_names_the_place(save, text, message):
+    with pytest.raises(OlgmError, match=message):
+        read_table(save(text))
+
+
+@pytest.mark.parametrize(
+    ("module", "limit"), [(table, "MAX_ROWS"), (table, "MAX_CELLS"), (rows, "MAX_LINE")]
+)
+def test_limits_are_enforced(save, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 1)
+    with pytest.raises(OlgmError, match="limit"):
+        read_table(save(CLEAN))
+
+
+def test_new_scores_need_no_label_and_no_order(save):
+    path = save("MEAN,note,gap\n20,first try,-1.5\n")
+    ids, values = read_scores(path, ["gap", "Mean"])
+    assert (ids, values.tolist()) == (["1"], [[-1.5, 20]])
+    with pytest.raises(OlgmError, match="no column named 'extra'"):
+        read_scores(path, ["gap", "extra"])
+
+
+def test_a_long_table_is_read_exactly_and_never_held_as_text(save):
+    values = np.random.default_rng(0).normal(size=(4000, 35))
+    lines = ["label," + ",".join(f"s{column}" for column in range(35))]
+    lines += ["oov," + ",".join(f"{value:160.17f}" for value in row) for row in values]
+    path = save("\r\n".join(lines))
+    tracemalloc.start()
+    scores = read_table(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_allclose(scores.values, values, atol=1e-16)
+    assert peak < path.stat().st_size / 2
