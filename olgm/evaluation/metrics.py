@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from olgm.arrays import Bools, Doubles
+from olgm.arrays import Bools, Doubles, Ints
 from olgm.manifest import VALID
 from olgm.simulation import Point
 from olgm.training.discriminant import speaker_numbers
@@ -29,6 +29,7 @@ class Verdicts:
     scores: Doubles
     confidence: Doubles
     accepted: Bools
+    tuning: str = ""  # what the fit data chose
 
 
 class Level(msgspec.Struct):
@@ -58,6 +59,8 @@ class Metrics(msgspec.Struct):
     medium: Level
     high: Level
     curve: list[CurvePoint]
+    tuning: str
+    added_cpu: float | None = None  # seconds for each second of audio
 
 
 def measure(labels: Labels, verdicts: Verdicts) -> Metrics:
@@ -70,7 +73,8 @@ def measure(labels: Labels, verdicts: Verdicts) -> Metrics:
 
     def level(name: str) -> Level:
         far = {kind: rates[name, kind] for kind in labels.counts if kind != VALID}
-        return Level(*(rates[name, rate] for rate in ("srr", "right", "first", "three")), far)
+        srr, right, first, three = (rates[name, key] for key in ("srr", "right", "first", "three"))
+        return Level(srr, right, first, three, far)
 
     return Metrics(
         far_at_5=rates["medium", "impostors"],
@@ -81,6 +85,7 @@ def measure(labels: Labels, verdicts: Verdicts) -> Metrics:
         medium=level("medium"),
         high=level("high"),
         curve=_curve(labels, verdicts.scores),
+        tuning=verdicts.tuning,
     )
 
 
@@ -93,7 +98,7 @@ def far_at_5(labels: Labels, scores: Doubles) -> float:
 
 def confidence_bins(confidence: Doubles) -> Bools:
     """Shape (examples, BINS): which of the equally wide bins each confidence is in."""
-    return np.eye(BINS, dtype=bool)[np.minimum(confidence * BINS, BINS - 1).astype(int)]
+    return np.eye(BINS, dtype=bool).take(np.minimum(confidence * BINS, BINS - 1).astype(int), 0)
 
 
 class _Sweep:
@@ -145,9 +150,9 @@ def _rates(labels: Labels, verdicts: Verdicts, weights: Doubles) -> dict[tuple[s
     return rates
 
 
-def _step_rejecting(accepted: Doubles, share: float) -> np.typing.NDArray[np.intp]:
+def _step_rejecting(accepted: Doubles, share: float) -> Ints:
     """The first step that rejects at most `share`, or the last if none does."""
-    return np.minimum((1 - accepted > share + 1e-9).sum(1), accepted.shape[1] - 1)
+    return np.asarray((1 - accepted[:, :-1] > share + 1e-9).sum(1), np.int32)
 
 
 def _ratio(counts: Doubles, totals: Doubles) -> Doubles:

@@ -1,0 +1,95 @@
+"""The explicit garbage model of Caminero et al.: a trained, four-state, left-to-right HMM.
+
+It is semi-continuous: a state's density is a mixture of the acoustic model's context-independent
+densities. Its scores are therefore on the recognizer's own scale, whatever the model.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from olgm.arrays import Doubles, Floats
+from olgm.graph import Arc, Graph
+
+STATES = 4
+ITERATIONS = 15
+FLOOR = 1e-8  # keeps every sound and step possible
+
+
+@dataclass(frozen=True)
+class GarbageHmm:
+    """`mixtures` has the shape (STATES, units). `stay` is each state's chance of repeating."""
+
+    mixtures: Doubles
+    stay: Doubles
+
+    @classmethod
+    def train(cls, utterances: Sequence[Floats], iterations: int = ITERATIONS) -> Self:
+        """Baum-Welch from an even split, on log scores of shape (frames >= STATES, units)."""
+        likelihoods = [_likelihoods(scores) for scores in utterances]
+        parts = [[part.sum(0) for part in np.array_split(rows, STATES)] for rows in likelihoods]
+        mean_length = float(np.mean([len(rows) for rows in likelihoods]))
+        hmm = cls(_normalized(np.sum(parts, 0)), np.full(STATES, 1 - STATES / (mean_length + 1)))
+        for _ in range(iterations):
+            hmm = hmm.reestimated(likelihoods)
+        return hmm
+
+    def reestimated(self, likelihoods: Sequence[Doubles]) -> Self:
+        """One step of Baum-Welch. Every path starts in the first state and leaves by the last."""
+        emissions = [rows @ self.mixtures.T for rows in likelihoods]
+        counts, frames = np.zeros_like(self.mixtures), np.zeros(STATES)
+        for rows, emitted, occupancy in zip(
+            likelihoods, emissions, self._occupancies(emissions), strict=True
+        ):
+            counts += (occupancy / emitted).T @ rows
+            frames += occupancy.sum(0)
+        # An utterance leaves each state exactly once.
+        stay = np.maximum(1 - len(likelihoods) / frames, FLOOR)
+        return type(self)(_normalized(counts * self.mixtures), stay)
+
+    def scores(self, unit_scores: Floats) -> Floats:
+        """The states' log scores, of shape (frames, STATES)."""
+        mixed = np.log(_likelihoods(unit_scores) @ self.mixtures.T)
+        return np.asarray(mixed + unit_scores.max(1, keepdims=True), np.float32)
+
+    def graph(self) -> Graph:
+        """The HMM as a graph over the columns of `scores`."""
+        stay, leave = np.log(self.stay).tolist(), [0.0, *np.log1p(-self.stay).tolist()]
+        arcs = [Arc(state, state + 1, state, weight=leave[state]) for state in range(STATES)]
+        arcs += [Arc(state + 1, state + 1, state, weight=stay[state]) for state in range(STATES)]
+        return Graph.from_arcs(arcs, {STATES: leave[STATES]}, [])
+
+    def _occupancies(self, emissions: Sequence[Doubles]) -> list[Doubles]:
+        """Forward-backward in the log domain, for all utterances at once."""
+        stay, leave = np.log(self.stay), np.log1p(-self.stay[:-1])
+        logs = [np.log(emitted) for emitted in emissions]
+        forward = _chain(logs, stay, leave)
+        backward = _chain([rows[::-1, ::-1] for rows in logs], stay[::-1], leave[::-1])
+        return [
+            np.exp(ahead + behind[::-1, ::-1] - rows - ahead[-1, -1])
+            for ahead, behind, rows in zip(forward, backward, logs, strict=True)
+        ]
+
+
+def _chain(emissions: Sequence[Doubles], stay: Doubles, leave: Doubles) -> list[Doubles]:
+    """The log probability of each prefix that ends in each state of a left-to-right chain."""
+    sums = np.zeros((max(map(len, emissions)), len(emissions), STATES))
+    for index, rows in enumerate(emissions):
+        sums[: len(rows), index] = rows
+    sums[0, :, 1:] = -np.inf
+    for frame in range(1, len(sums)):
+        arrived = sums[frame - 1] + stay
+        arrived[:, 1:] = np.logaddexp(arrived[:, 1:], sums[frame - 1, :, :-1] + leave)
+        sums[frame] += arrived
+    return [sums[: len(rows), index] for index, rows in enumerate(emissions)]
+
+
+def _likelihoods(scores: Floats) -> Doubles:
+    return np.asarray(np.exp(scores - scores.max(1, keepdims=True), dtype=np.float64))
+
+
+def _normalized(counts: Doubles) -> Doubles:
+    shares = np.maximum(counts / counts.sum(1, keepdims=True), FLOOR)
+    return np.asarray(shares / shares.sum(1, keepdims=True))

@@ -1,0 +1,124 @@
+"""Plots. Each draws on the axes that it is given."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+from scipy.special import ndtri
+
+from olgm.arrays import Doubles
+from olgm.errors import OlgmError
+from olgm.evaluation.metrics import CurvePoint, Verdicts, confidence_bins
+from olgm.files import StrPath, write_atomically
+from olgm.simulation import Point
+from olgm.training.labels import Labels
+
+DET_TICKS = (0.5, 2, 5, 10, 20, 40, 60, 80, 95)
+# By the start of a method's name, so that it looks the same in every plot.
+STYLES = {
+    "on-line": ("#999999", ":"),
+    "LDA on d and h": ("#009e73", "-"),
+    "LDA on d": ("#009e73", ":"),
+    "LDA on h": ("#009e73", "--"),
+    "garbage HMM": ("#cc79a7", "-."),
+    "phone loop": ("#d55e00", "-"),
+    "bigram": ("#e69f00", "--"),
+    "trigram": ("#e69f00", ":"),
+    "shipped": ("#0072b2", "-"),
+    "fitted": ("#000000", "-"),
+}
+OTHER_STYLE = ("#56b4e9", "--")
+KIND_COLOURS = {"valid": "#0072b2", "near-miss": "#e69f00", "noise": "#777777"}
+OOV_COLOUR = "#d55e00"
+
+
+def plot_det(ax: Axes, curves: Mapping[str, Sequence[CurvePoint]]) -> None:
+    """False accepts against false rejects, on normal deviate scales. Lower left is better."""
+
+    def deviates(rates: Sequence[float]) -> Doubles:
+        return np.asarray(ndtri(np.clip(rates, 1e-4, 1 - 1e-4)))
+
+    for name, curve in curves.items():
+        colour, dashes = next((s for key, s in STYLES.items() if name.startswith(key)), OTHER_STYLE)
+        accepts = deviates([1 - point.detection_rate for point in curve])
+        rejects = deviates([point.srr for point in curve])
+        ax.plot(accepts, rejects, dashes, color=colour, label=_literal(name))
+    ticks, limits = deviates([tick / 100 for tick in DET_TICKS]), deviates([0.003, 0.97])
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_ticks(ticks, [f"{tick:g}" for tick in DET_TICKS])
+    ax.set(xlim=limits, ylim=limits, xlabel="False accepts (%)", ylabel="Valid rejected (%)")
+    ax.grid(alpha=0.3)
+
+
+def plot_errors(ax: Axes, curve: Sequence[CurvePoint]) -> None:
+    """Both errors and their sum against the threshold: Figure 2 of Caminero et al."""
+    thresholds = [point.threshold for point in curve]
+    accepts = np.array([1 - point.detection_rate for point in curve])
+    rejects = np.array([point.srr for point in curve])
+    ax.plot(thresholds, rejects, color=KIND_COLOURS["valid"], label="valid rejected")
+    ax.plot(thresholds, accepts, color=OOV_COLOUR, label="false accepts")
+    ax.plot(thresholds, accepts + rejects, color="black", label="sum")
+    ax.set(xlabel="Threshold", ylabel="Error", ylim=(0, 1.1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(fontsize="small")
+
+
+def plot_histograms(ax: Axes, labels: Labels, scores: Doubles) -> None:
+    """The finite scores of each kind, with outliers in the end bins."""
+    finite = np.isfinite(scores)
+    if not finite.any():
+        return
+    low, high = np.quantile(scores[finite], [0.005, 0.995])
+    edges = np.histogram_bin_edges(scores[finite], 40, (low, high))
+    for kind, count in labels.counts.items():
+        chosen = np.clip(scores[finite & (labels.kinds == kind)], edges[0], edges[-1])
+        shares = np.histogram(chosen, edges)[0] / count
+        colour = KIND_COLOURS.get(kind, OOV_COLOUR)
+        ax.stairs(shares, edges, fill=True, alpha=0.5, color=colour, label=kind)
+    ax.set(xlabel="Score (larger rejects)", ylabel="Share of the kind")
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.legend(fontsize="small")
+
+
+def plot_reliability(ax: Axes, labels: Labels, verdicts: Verdicts) -> None:
+    """How often a confidence comes true. A dot's area is its share of the examples."""
+    bins = [members for members in confidence_bins(verdicts.confidence).T if members.any()]
+    stated = [verdicts.confidence[members].mean() for members in bins]
+    seen = [labels.right[members].mean() for members in bins]
+    ax.plot([0, 1], [0, 1], ":", color="grey")
+    ax.plot(stated, seen, color="black", linewidth=0.8)
+    ax.scatter(stated, seen, [5 + 400 * members.mean() for members in bins], color="#0072b2")
+    ax.set(xlabel="Confidence", ylabel="Share that is right")
+
+
+def plot_detection(
+    ax: Axes, predicted: Sequence[Point], measured: Mapping[str, Sequence[Point]] | None = None
+) -> None:
+    """Unknown words detected against word accuracy: Figure 3 of Kai and Nakagawa."""
+    for name, curve in {"simulated": predicted, **(measured or {})}.items():
+        accuracy = [point.word_accuracy for point in curve]
+        detection = [point.detection_rate for point in curve]
+        ax.plot(accuracy, detection, "-" if curve is predicted else "--", label=_literal(name))
+    ax.set(xlabel="Word accuracy after rejection", ylabel="Unknown words detected")
+    ax.set(xlim=(0, 1), ylim=(0, 1.01))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    ax.grid(alpha=0.3)
+    ax.legend(loc="lower left")
+
+
+def save_figure(figure: Figure, path: StrPath) -> None:
+    """Write a figure in the format that the file's name gives."""
+    kind = Path(path).suffix[1:].lower()
+    if kind not in ("png", "svg", "pdf"):
+        raise OlgmError(f"{path}: unknown kind of picture; end the name in .png, .svg or .pdf")
+    with write_atomically(path) as file:
+        figure.savefig(file, format=kind, dpi=110)
+
+
+def _literal(name: str) -> str:
+    """Keep matplotlib from reading a name as mathematics."""
+    return name.replace("$", r"\$")
