@@ -9,16 +9,15 @@ from olgm.errors import OlgmError
 from olgm.files import MEGABYTE, StrPath, read_text
 from olgm.grammar.interpreter import Interpreter
 from olgm.grammar.network import Network, build_network
+from olgm.grammar.phrases import compile_phrases, phrase_lines
 from olgm.grammar.text import Words, readings
-from olgm.grammar.transducer import END, START, Transducer
+from olgm.grammar.transducer import Transducer
 
 MAX_BYTES = 4 * MEGABYTE
 
 _JSGF = re.compile(
     r"^[ \t]*(#JSGF|grammar[ \t]+\S+[ \t]*;|(public[ \t]*)?<[^<>\s]+>\s*=)", re.I | re.M
 )
-_COMMENT = re.compile(r"\s*(#(?![0-9])|//)")
-_RULE_SYNTAX = re.compile(r"[|<>\[\]{}]")
 
 
 class Grammar:
@@ -35,7 +34,7 @@ class Grammar:
         """A grammar of exactly these sentences. Blank ones are skipped."""
         if isinstance(phrases, str | bytes) or not isinstance(phrases, Iterable):
             raise OlgmError('phrases: not a list; pass one such as ["lights on", "lights off"]')
-        return cls(_compile_phrases(phrases, "phrases", "item"))
+        return cls(compile_phrases(phrases, "phrases", "item"))
 
     @classmethod
     def from_jsgf(cls, text: str) -> Self:
@@ -52,8 +51,7 @@ class Grammar:
         text = _read(path)
         if _JSGF.search(text):
             return cls(_compile_jsgf(text, str(path), Path(path).parent))
-        lines = ("" if _COMMENT.match(line) else line for line in text.splitlines())
-        return cls(_compile_phrases(lines, str(path), "line"))
+        return cls(compile_phrases(phrase_lines(text, str(path)), str(path), "line"))
 
     @property
     def network(self) -> Network:
@@ -94,21 +92,3 @@ def _compile_jsgf(text: str, source: str, folder: Path | None) -> Transducer:
     from olgm.grammar.rules import compile_jsgf  # imports lark, which phrase lists do not need
 
     return compile_jsgf(text, source, folder, _read)
-
-
-def _compile_phrases(phrases: Iterable[str], source: str, unit: str) -> Transducer:
-    machine = Transducer(source)
-    for number, phrase in enumerate(phrases, 1):
-        if not isinstance(phrase, str):
-            raise OlgmError(f"{source}, {unit} {number}: {phrase!r} is not text; pass strings")
-        if sign := _RULE_SYNTAX.search(phrase):
-            raise OlgmError(
-                f"{source}, {unit} {number}: {sign[0]} has no meaning in a list of phrases; "
-                "write each phrase in full, or use JSGF"
-            )
-        state = START
-        for token in phrase.split():
-            state = machine.say(state, token)
-        if state != START:
-            machine.skip(state, END)
-    return machine

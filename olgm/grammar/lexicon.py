@@ -15,7 +15,8 @@ MAX_PHONES = 100  # in one pronunciation
 MAX_GUESSES = 200
 
 _COMMENT = re.compile(r"^\s*(#|;;|//).*|\s(#|//).*")
-_FIELD = re.compile(r'[^\s,;|"]+')  # a spreadsheet's separators and quotes count as spaces
+_FIELD = re.compile(r'[^\s,;|"=/]+')  # separators and quotes count as spaces
+_HEADER = re.compile(r"\W*words?\W+(phones?|phonemes?|pronunciations?)\W*", re.IGNORECASE)
 
 
 def pronounce(
@@ -56,7 +57,7 @@ def _read_user_dictionary(path: StrPath, known: set[str]) -> dict[str, list[Phon
     names = {phone.upper(): phone for phone in known} | {phone: phone for phone in known}
     entries: dict[str, list[Phones]] = {}
     for number, line in enumerate(read_text(path, MAX_USER_BYTES).splitlines(), 1):
-        if not (fields := _FIELD.findall(_COMMENT.sub("", line))):
+        if not (fields := _FIELD.findall(_COMMENT.sub("", line))) or _HEADER.fullmatch(line):
             continue
         word, *sounds = fields
         if not 0 < len(sounds) <= MAX_PHONES:

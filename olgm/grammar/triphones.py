@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from olgm.errors import OlgmError
 from olgm.grammar import Grammar
 from olgm.grammar.states import Hmm, Link, Links, StateTable
 from olgm.graph import NO_WORD, PAUSE, Graph
@@ -55,6 +56,9 @@ def compile_graph(
     network = grammar.network
     table = StateTable()
     sounds = [pronunciations[word] for word in network.words]
+    for word, ways in zip(network.words, sounds, strict=True):
+        if any(way[0] == silence for way in ways):
+            raise OlgmError(f"dictionary: {word!r} starts with {silence}; take that phone out")
     leaves = {(word, target) for arcs in network.arcs for word, target, _ in arcs}
     table.check_room(sum(len(sounds[word][0]) for word, _ in leaves))
     entries = [

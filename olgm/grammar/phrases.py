@@ -1,0 +1,57 @@
+"""Lists of phrases, given in Python or saved one to a line."""
+
+import re
+from collections.abc import Iterable
+
+from olgm.errors import OlgmError
+from olgm.grammar.transducer import END, START, Transducer
+
+MAX_LENGTH = 10_000  # characters in one phrase
+
+_COMMENT = re.compile(r"#(?![0-9])|//")
+_LIST_MARKER = re.compile(r"([-*•]|[0-9]+[.)])\s+")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\ufeff]")
+_RULE_SYNTAX = re.compile(r"[|<>\[\]{}]|/[0-9.e-]{1,12}/(?![0-9])")
+
+
+def compile_phrases(phrases: Iterable[str], source: str, unit: str) -> Transducer:
+    """A transducer of these phrases. Messages count them in `unit`s of `source`."""
+    machine = Transducer(source)
+    for number, phrase in enumerate(phrases, 1):
+        if problem := _problem(phrase):
+            raise OlgmError(f"{source}, {unit} {number}: {problem}")
+        state = START
+        for token in phrase.split():
+            state = machine.say(state, token)
+        if state != START:
+            machine.skip(state, END)
+    return machine
+
+
+def phrase_lines(text: str, source: str) -> list[str]:
+    """The phrase on each line, if any, without what spreadsheets and editors put around it."""
+    lines = [line.strip().strip(",;").strip() for line in _CONTROL.sub("", text).splitlines()]
+    lines = ["" if _COMMENT.match(line) else _unquoted(line) for line in lines]
+    for number, line in enumerate(lines, 1):
+        if sign := re.search(r"\s(#|//)\s", line):
+            raise OlgmError(
+                f"{source}, line {number}: {sign[1]} may be a comment or a word; move a comment "
+                "to a line of its own, or spell the word out"
+            )
+    if all(_LIST_MARKER.match(line) for line in lines if line):
+        return [_LIST_MARKER.sub("", line, count=1) for line in lines]
+    return lines
+
+
+def _unquoted(line: str) -> str:
+    return line[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")*+"', line) else line
+
+
+def _problem(phrase: object) -> str | None:
+    if not isinstance(phrase, str):
+        return f"{phrase!r} is not text; pass strings"
+    if len(phrase) > MAX_LENGTH:
+        return f"longer than the limit of {MAX_LENGTH:,} characters; give one phrase at a time"
+    if sign := _RULE_SYNTAX.search(phrase):
+        return f"{sign[0]} has no meaning in a list of phrases; write each one out, or use JSGF"
+    return None
