@@ -13,15 +13,22 @@ Bools = NDArray[np.bool_]
 MAX_SCORE = 1e30
 
 
-def score_matrix(scores: ArrayLike) -> Floats:
-    """Return `scores` as contiguous float32 of shape (frames, units). -inf means impossible."""
+def score_matrix(scores: ArrayLike, *, scale: float = 1.0, one_frame: bool = False) -> Floats:
+    """Return `scale * scores` as contiguous float32 of shape (frames, units).
+
+    -inf means impossible. With `one_frame`, a flat array is taken as a single frame.
+    """
     if hasattr(scores, "detach"):  # a torch tensor, perhaps with gradients or in bfloat16
         scores = scores.detach().cpu().float()
     try:
         with np.errstate(over="ignore"):
             matrix = np.asarray(scores).astype(np.float32, "C", "same_kind", copy=False)
+            if scale != 1:
+                matrix = matrix * np.float32(scale)
     except (TypeError, ValueError) as error:
         raise OlgmError("scores: not a matrix of real numbers; pass (frames, units)") from error
+    if one_frame and matrix.ndim == 1:
+        matrix = matrix[None]
     if matrix.ndim != 2:
         raise OlgmError(f"scores: the shape is {matrix.shape}; pass (frames, units)")
     if matrix.size and not matrix.max() < MAX_SCORE:

@@ -1,0 +1,3 @@
+from olgm.cli import main
+
+main(prog_name="olgm")

@@ -1,0 +1,3 @@
+from olgm.arrays import Doubles
+
+def denoise(energies: Doubles, state: Doubles | None = None) -> Doubles: ...

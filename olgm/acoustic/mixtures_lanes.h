@@ -1,0 +1,108 @@
+/* The body of mixtures.h, for vectors of LANES floats. */
+namespace VARIANT {
+
+typedef float Floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+typedef int32_t Ints __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+enum { VECTORS = BLOCK / LANES, TOGETHER = GROUP / VECTORS };
+
+/* exp(-x) for x >= 0, to about 1e-5. */
+TARGET static inline Floats decay(Floats x) {
+    Floats limit = Floats{} + 40.0f;
+    Floats power = (x < limit ? x : limit) * 1.44269504f;
+    Ints whole = __builtin_convertvector(power + 0.5f, Ints);
+    Floats r = (__builtin_convertvector(whole, Floats) - power) * 0.69314718f;
+    Floats series = 1 + r * (1 + r * (1 / 2.f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f)))));
+    return (Floats)((Ints)series - (whole << 23));
+}
+
+/* ln(x) for normal x > 0, to about 1e-5. */
+TARGET static inline Floats logarithm(Floats x) {
+    Ints exponent = ((Ints)x - 0x3f3504f3) >> 23; /* leaves a mantissa within sqrt(2) of 1 */
+    Floats mantissa = (Floats)((Ints)x - exponent * (1 << 23));
+    Floats z = (mantissa - 1) / (mantissa + 1), zz = z * z;
+    return __builtin_convertvector(exponent, Floats) * 0.69314718f +
+           z * (2 + zz * (2 / 3.f + zz * (2 / 5.f)));
+}
+
+/* The TOP cheapest Gaussians for each frame of a block. Costs are positive, so they sort as
+ * integers, and their low bits carry the Gaussian's index: selection needs only min and max. */
+TARGET static inline void select(const float *polynomials, int gaussians, int terms,
+                                 const float *powers, int32_t mask, Ints (&top)[TOP][VECTORS]) {
+    for (int k = 0; k < TOP; k++)
+        for (int v = 0; v < VECTORS; v++) top[k][v] = Ints{} + (0x7f000000 & ~mask);
+    for (int first = 0; first < gaussians; first += TOGETHER) {
+        const float *p = polynomials + first / GROUP * GROUP * (1 + terms) + first % GROUP;
+        Floats cost[TOGETHER][VECTORS];
+        for (int g = 0; g < TOGETHER; g++)
+            for (int v = 0; v < VECTORS; v++) cost[g][v] = p[g] - Floats{};
+        for (int t = 0; t < terms; t++) {
+            p += GROUP;
+            for (int g = 0; g < TOGETHER; g++)
+                for (int v = 0; v < VECTORS; v++)
+                    cost[g][v] += p[g] * ((const Floats *)powers)[t * VECTORS + v];
+        }
+#pragma GCC unroll 8
+        for (int g = 0; g < TOGETHER; g++)
+#pragma GCC unroll 4
+            for (int v = 0; v < VECTORS; v++) {
+                Ints entry = ((Ints)cost[g][v] & ~mask) | (first + g);
+                for (int k = 0; k < TOP; k++) {
+                    Ints held = top[k][v];
+                    top[k][v] = held < entry ? held : entry;
+                    entry = held < entry ? entry : held;
+                }
+            }
+    }
+}
+
+TARGET static void score(const Codebook *book, const float *powers, int frames, float *scores,
+                         int width) {
+    const int streams = book->streams, gaussians = book->gaussians, terms = book->terms;
+    const int units = book->units, padded = (units + BLOCK - 1) / BLOCK * BLOCK;
+    int32_t mask = GROUP - 1;
+    while (mask < gaussians - 1) mask = 2 * mask + 1;
+
+    for (int start = 0; start < frames; start += BLOCK) {
+        float cost[BLOCK] = {0}, density[MAX_STREAMS * TOP][BLOCK];
+        int32_t row[MAX_STREAMS * TOP][BLOCK];
+        for (int s = 0; s < streams; s++, powers += terms * BLOCK) {
+            Ints top[TOP][VECTORS];
+            select(book->polynomials + s * gaussians * (1 + terms), gaussians, terms, powers, mask,
+                   top);
+            for (int v = 0; v < VECTORS; v++) {
+                Floats least = (Floats)(top[0][v] & ~mask);
+                ((Floats *)cost)[v] += least;
+                for (int k = 0; k < TOP; k++) {
+                    ((Floats *)density[s * TOP + k])[v] = decay((Floats)(top[k][v] & ~mask) - least);
+                    ((Ints *)row[s * TOP + k])[v] = ((top[k][v] & mask) + s * gaussians) * padded;
+                }
+            }
+        }
+        const int count = frames - start < BLOCK ? frames - start : BLOCK;
+        for (int u = 0; u < units; u += LANES) {
+            const float *weights = book->weights + u;
+            float block[BLOCK][LANES];
+            for (int f = 0; f < count; f++) {
+                Floats product = Floats{} + 1;
+                for (int s = 0; s < streams * TOP; s += TOP) {
+                    Floats sum = *(const Floats *)(weights + row[s][f]);
+                    for (int k = s + 1; k < s + TOP; k++)
+                        sum += density[k][f] * *(const Floats *)(weights + row[k][f]);
+                    product *= sum;
+                }
+                *(Floats *)block[f] = logarithm(product) - cost[f];
+            }
+            const int lanes = units - u < LANES ? units - u : LANES;
+            for (int f = 0; f < count; f++) {
+                float *out = scores + (size_t)(start + f) * width;
+                for (int lane = 0; lane < lanes; lane++) out[book->columns[u + lane]] = block[f][lane];
+            }
+        }
+    }
+}
+
+} /* namespace VARIANT */
+
+#undef LANES
+#undef TARGET
+#undef VARIANT

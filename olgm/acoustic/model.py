@@ -1,0 +1,45 @@
+"""What a recognizer needs from an acoustic model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
+
+from olgm.arrays import Floats, Ints
+from olgm.evidence import Search, Units
+from olgm.files import StrPath
+from olgm.grammar import Grammar
+from olgm.graph import Graph
+
+Scorer = Callable[[Floats], Floats]
+Spellings = Mapping[str, Sequence[tuple[str, ...]]]
+
+
+class FrontEnd(Protocol):
+    """Turns one utterance's samples into observations. Chunking never changes them."""
+
+    def feed(self, samples: Floats) -> None:
+        """Take mono samples between -1 and 1, at the model's rate."""
+
+    def observations(self, start: int = 0) -> Floats:
+        """One row for each frame from `start` on, as if the utterance ended now."""
+
+
+class AcousticModel(Protocol):
+    """Immutable, and so shared between threads and grammars."""
+
+    name: str  # recorded in verifiers, which are refused with another model
+    sample_rate: int
+    frame_seconds: float
+    search: Search  # the settings that suit this model's scores
+    units: Units
+
+    def spell(self, words: Sequence[str], dictionary: StrPath | None) -> Spellings:
+        """Each word's pronunciations, as names of phones or tokens."""
+
+    def graph(self, grammar: Grammar, spellings: Spellings) -> Graph:
+        """The grammar as a graph over this model's units."""
+
+    def front_end(self) -> FrontEnd:
+        """A front end for one new utterance."""
+
+    def scorer(self, units: Ints) -> Scorer:
+        """A function from observations to natural-log scores of shape (frames, len(units))."""

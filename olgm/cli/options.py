@@ -1,0 +1,48 @@
+"""Options that several commands share."""
+
+from typing import Any
+
+import click
+
+
+class Rate(click.ParamType):  # type: ignore[type-arg]
+    """A share, written as 0.05 or 5%."""
+
+    name = "rate"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        text = str(value).strip()
+        try:
+            rate = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        except ValueError:
+            rate = -1
+        if not 0 < rate < 1:
+            self.fail(f"{text!r} is not between 0 and 1; write 0.05 or 5%", param, ctx)
+        return rate
+
+
+grammar = click.option(
+    "--grammar", "-g", required=True, metavar="FILE", help="JSGF, or one phrase a line."
+)
+model = click.option(
+    "--model",
+    metavar="NAME",
+    help="A Sphinx model folder, or a Hugging Face CTC model's name or folder. [default: en-us]",
+)
+verifier = click.option(
+    "--verifier", metavar="FILE", help="A verifier from olgm fit. [default: the shipped one]"
+)
+dictionary = click.option(
+    "--dictionary", metavar="FILE", help="Extra pronunciations: a word and its phones on each line."
+)
+false_accept = click.option(
+    "--false-accept",
+    type=Rate(),
+    help="Share of out-of-grammar speech to let through. A larger one rejects fewer commands.",
+)
+jobs = click.option(
+    "--jobs", "-j", default=1, help="Recordings to work on at once; -1 is one a core."
+)
+json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")

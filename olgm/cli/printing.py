@@ -1,0 +1,34 @@
+"""Results as lines of output."""
+
+import json
+
+import click
+
+from olgm.result import Result
+
+
+def plain(text: str) -> str:
+    """`text` with control characters spelled out, so that a file name cannot steer a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def describe(result: Result) -> str:
+    """One line for people."""
+    if result.accepted:
+        slots = "".join(f"  {name}={value}" for name, value in result.slots.items())
+        return f'accepted  {result.confidence:.2f}  "{result.text}"{slots}'
+    closest = f', closest "{result.hypotheses[0].text}"' if result.hypotheses else ""
+    return f"rejected  {result.confidence:.2f}  {str(result.reason).replace('_', ' ')}{closest}"
+
+
+def print_result(result: Result, label: str, as_json: bool, **fields: object) -> None:
+    """Print `label` and the verdict for people, or else `fields` and the whole result as JSON."""
+    if as_json:
+        click.echo(json.dumps(fields | result.to_dict()))
+    else:
+        click.echo(plain(f"{label}  {describe(result)}"))
+
+
+def print_error(error: Exception) -> None:
+    """Report one input's failure while the others go on."""
+    click.echo(f"Error: {plain(str(error))}", err=True)

@@ -1,0 +1,46 @@
+"""olgm recognize"""
+
+import click
+
+from olgm.batch import map_audio
+from olgm.cli import options
+from olgm.cli.printing import print_error, print_result
+from olgm.errors import OlgmError
+from olgm.recognizer import Recognizer
+
+
+@click.command("recognize")
+@options.grammar
+@options.model
+@options.verifier
+@options.dictionary
+@options.false_accept
+@options.jobs
+@options.json
+@click.argument("audio", nargs=-1, required=True)
+def command(
+    grammar: str,
+    model: str | None,
+    verifier: str | None,
+    dictionary: str | None,
+    false_accept: float | None,
+    jobs: int,
+    as_json: bool,
+    audio: tuple[str, ...],
+) -> None:
+    """Recognize each AUDIO file, and accept or reject it.
+
+    A rejection is a result. The exit status is 1 only if a file could not be read.
+    """
+    recognizer = Recognizer(
+        grammar, model=model, verifier=verifier, dictionary=dictionary, false_accept=false_accept
+    )
+    width, failed = max(map(len, audio)), False
+    for path, result in zip(audio, map_audio(recognizer.recognize, audio, jobs), strict=True):
+        if isinstance(result, OlgmError):
+            print_error(result)
+            failed = True
+        else:
+            print_result(result, path.ljust(width), as_json, audio=path)
+    if failed:
+        raise SystemExit(1)

@@ -1,0 +1,74 @@
+"""A function from named features to a score and a probability, on numpy alone."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from olgm.arrays import Doubles
+from olgm.errors import OlgmError
+
+
+class Hidden(msgspec.Struct, frozen=True):
+    """A layer of rectified units, which adds `outputs · max(0, weights · x + biases)`."""
+
+    weights: list[list[float]]
+    biases: list[float]
+    outputs: list[float]
+
+
+class Discriminant(msgspec.Struct, frozen=True, kw_only=True, dict=True):
+    """y = weights · x, plus the hidden layer's share. Larger means out of vocabulary.
+
+    The probability of being right is 1 / (1 + exp(slope * y + intercept)).
+    """
+
+    features: list[str]
+    weights: list[float]
+    hidden: Hidden | None = None
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    def __post_init__(self) -> None:
+        rows, numbers = [self.weights], [self.slope, self.intercept]
+        if hidden := self.hidden:
+            rows, numbers = rows + hidden.weights, numbers + hidden.biases + hidden.outputs
+            if not 0 < len(hidden.weights) == len(hidden.biases) == len(hidden.outputs):
+                raise OlgmError("each hidden unit needs its weights, a bias and an output")
+        if not self.features or any(len(row) != len(self.features) for row in rows):
+            raise OlgmError("there must be one weight for each feature, and at least one feature")
+        if not (np.isfinite(rows).all() and np.isfinite(numbers).all()):
+            raise OlgmError("the weights must be finite")
+
+    @cached_property
+    def _arrays(self) -> list[Doubles]:
+        hidden = self.hidden
+        layer = [hidden.weights, hidden.biases, hidden.outputs] if hidden else []
+        return [np.array(values, np.float64) for values in (self.weights, *layer)]
+
+    def select(self, named: Mapping[str, ArrayLike]) -> Doubles:
+        """This discriminant's features, as the last axis of an array."""
+        try:
+            return np.array([named[name] for name in self.features], np.float64).T
+        except KeyError as error:
+            raise OlgmError(
+                f"the verifier needs the feature {error}, which this input lacks; "
+                "use a verifier fitted on the same kind of input"
+            ) from error
+
+    def score(self, x: Doubles) -> Doubles:
+        """y for each row of `x`, whose columns are `features`."""
+        weights, *layer = self._arrays
+        with np.errstate(all="ignore"):
+            y: Doubles = x @ weights
+            if layer:
+                y = y + np.maximum(x @ layer[0].T + layer[1], 0) @ layer[2]
+        return np.where(np.isfinite(y), y, np.inf)  # in doubt, reject
+
+    def confidence(self, y: Doubles) -> Doubles:
+        """The probability of being right, for each score."""
+        with np.errstate(all="ignore"):
+            odds_against = np.exp(self.slope * y + self.intercept)
+        return np.where(np.isfinite(y), 1 / (1 + odds_against), 0.0)

@@ -1,0 +1,97 @@
+"""What a search finds out about one utterance, and the settings that it depends on."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+from msgspec import Struct
+
+from olgm._ranks import MAX_RANKS
+from olgm.arrays import Bools, Ints
+from olgm.errors import OlgmError
+
+MAX_NBEST = 200
+MAX_ACTIVE = 100_000_000
+
+Settings = dict[str, str | float]
+
+
+def check_count(name: str, value: object, limit: int) -> None:
+    """Refuse anything but a whole number from 1 to `limit`."""
+    if not isinstance(value, Integral) or not 1 <= int(value) <= limit:
+        raise OlgmError(f"{name} is {value!r}; use a whole number from 1 to {limit:,}")
+
+
+class Search(Struct, frozen=True, kw_only=True):
+    """How widely to search. Larger values are slower and miss less."""
+
+    beam: float = 110.0  # nats behind a frame's best path at which others are dropped
+    max_active: int = 7000  # states kept a frame
+    nbest: int = 15  # the paper's N: distinct sentences returned
+    ranks: int = 20  # the paper's L: best local scores kept a frame
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.beam, Real) or not self.beam >= 1e-6:
+            raise OlgmError(f"beam is {self.beam!r}; use a positive number of nats")
+        check_count("max_active", self.max_active, MAX_ACTIVE)
+        check_count("nbest", self.nbest, MAX_NBEST)
+        check_count("ranks", self.ranks, MAX_RANKS)
+
+
+@dataclass(frozen=True)
+class Units:
+    """What a model's score columns stand for. Each array has one entry a unit."""
+
+    phone: Ints  # the phone or token that the unit is part of
+    opens: Bools  # whether it is that phone's first state
+    silent: Bools  # silence, or a CTC blank
+    anchor: Bools  # ranked at every frame whatever the grammar; some are silent, some not
+
+    def take(self, units: Ints) -> "Units":
+        """The same facts for a score matrix that has only the columns `units`."""
+        return Units(self.phone[units], self.opens[units], self.silent[units], self.anchor[units])
+
+    @property
+    def anchors(self) -> Ints:
+        return np.flatnonzero(self.anchor).astype(np.int32)
+
+
+class Word(Struct, frozen=True, gc=False):
+    """A spoken word, with times in seconds. A verifier fills in `confidence`."""
+
+    word: str
+    start: float
+    end: float
+    confidence: float | None = None
+
+
+class Hypothesis(Struct, frozen=True):
+    """One sentence. `score` is its best path's natural-log score."""
+
+    text: str
+    slots: dict[str, str]
+    score: float
+    words: list[Word]
+
+
+class Path(Struct, frozen=True):
+    """The best hypothesis's alignment. Each list has one entry for each run of one unit."""
+
+    frames: list[int]
+    phone: list[int]
+    opens: list[bool]
+    word: list[int]  # an index into the hypothesis's words, or -1 for silence
+    gaps: dict[str, list[float]]  # by reference: the run's local scores minus the reference's
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    """All that a verifier looks at. Only olgm's own search gives the fields after `settings`."""
+
+    frames: int
+    rank_means: list[float]  # the mean over frames of each rank's local score, best first
+    hypotheses: list[Hypothesis]  # best first; empty when no sentence was completed
+    settings: Settings  # always has `ranks` and `nbest`
+    path: Path | None = None
+    choices: list[int] = []  # for each best word, how many words the grammar allowed there
+    unfinished: float = 0.0  # nats by which the best partial sentence beat the best whole one
+    speech_frames: int | None = None  # frames that silence clearly fails to explain

@@ -1,0 +1,92 @@
+/* On-line garbage modelling for any Viterbi loop. Header-only C99 that also compiles as C++,
+ * with no allocation and no globals.
+ *
+ *     olgm_tracker tracker;
+ *     olgm_init(&tracker, 20, 1.0);
+ *     for each frame:
+ *         for each active unit, once: olgm_offer(&tracker, its local score);
+ *         olgm_end_frame(&tracker);
+ *     olgm_features(&tracker, hypothesis_scores, count, 15, features);
+ */
+#ifndef OLGM_H
+#define OLGM_H
+
+#include <math.h>
+#include <stddef.h>
+
+#define OLGM_MAX_RANKS 128
+/* The largest gap between two hypotheses, in nats a frame. A missing one counts as this. */
+#define OLGM_MAX_GAP 5.0
+
+typedef struct {
+    int ranks;
+    long frames;                 /* frames that had an active unit */
+    double scale;                /* nats for one of the host's score units */
+    float best[OLGM_MAX_RANKS];  /* this frame's scores in nats, best first */
+    double sums[OLGM_MAX_RANKS]; /* each rank's sum over the ended frames */
+} olgm_tracker;
+
+/* Start an utterance. `scale` is 1 for natural logs, -1 for costs, log(10) for base 10.
+ * Returns 0, or -1 if `ranks` is outside 1 to OLGM_MAX_RANKS. */
+static inline int olgm_init(olgm_tracker *t, int ranks, double scale) {
+    int valid = ranks >= 1 && ranks <= OLGM_MAX_RANKS;
+    t->ranks = valid ? ranks : 1;
+    t->frames = 0;
+    t->scale = scale;
+    for (int i = 0; i < OLGM_MAX_RANKS; i++) {
+        t->best[i] = -INFINITY;
+        t->sums[i] = 0.0;
+    }
+    return valid ? 0 : -1;
+}
+
+/* Offer one active unit's local score. States that share a unit count once. */
+static inline void olgm_offer(olgm_tracker *t, float score) {
+    float nats = score * (float)t->scale;
+    int i = t->ranks - 1;
+    if (!(nats > t->best[i])) return;
+    for (; i > 0 && t->best[i - 1] < nats; i--) t->best[i] = t->best[i - 1];
+    t->best[i] = nats;
+}
+
+/* Close the frame and, unless `ranked` is NULL, copy its `ranks` scores there.
+ * With too few active units the last one repeats; a frame with none is not counted. */
+static inline void olgm_close_frame(olgm_tracker *t, float *ranked) {
+    float last = t->best[0];
+    int counted = last > -INFINITY;
+    for (int i = 0; i < t->ranks; i++) {
+        if (t->best[i] > -INFINITY) last = t->best[i];
+        if (counted) t->sums[i] += last;
+        if (ranked) ranked[i] = last;
+        t->best[i] = -INFINITY;
+    }
+    t->frames += counted;
+}
+
+static inline void olgm_end_frame(olgm_tracker *t) { olgm_close_frame(t, NULL); }
+
+/* A whole frame at once. `active` marks the units that count; NULL means all. */
+static inline void olgm_update(olgm_tracker *t, const float *scores, const unsigned char *active,
+                               size_t units) {
+    for (size_t u = 0; u < units; u++)
+        if (!active || active[u]) olgm_offer(t, scores[u]);
+    olgm_end_frame(t);
+}
+
+/* Write the ranks + nbest - 1 features d1..dL, h2..hN: how far each rank lies above the best
+ * hypothesis, and each later hypothesis below it, in nats a frame. `scores` holds `count`
+ * whole-utterance scores of distinct hypotheses in the host's units, best first.
+ * Returns 0, or -1 with no frame or no hypothesis: reject the utterance then. */
+static inline int olgm_features(const olgm_tracker *t, const double *scores, int count, int nbest,
+                                double *features) {
+    if (t->frames == 0 || count < 1 || !isfinite(scores[0])) return -1;
+    double best = scores[0] * t->scale, frames = (double)t->frames;
+    for (int i = 0; i < t->ranks; i++) *features++ = (t->sums[i] - best) / frames;
+    for (int i = 1; i < nbest; i++) {
+        double gap = i < count ? (best - scores[i] * t->scale) / frames : OLGM_MAX_GAP;
+        *features++ = gap < OLGM_MAX_GAP ? gap : OLGM_MAX_GAP;
+    }
+    return 0;
+}
+
+#endif
