@@ -8,7 +8,7 @@ from olgm.errors import OlgmError
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
-BATCH = 32  # items a task: enough to repay sending `function`, few enough to show progress
+BATCH = 200  # items a task: enough to repay sending `function`, few enough to show progress
 
 
 def map_audio(

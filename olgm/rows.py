@@ -44,6 +44,14 @@ def read_rows(
         raise OlgmError(f"{path}: no rows under the header; add one for each example")
 
 
+def has_column(path: StrPath, name: str) -> bool:
+    """Whether the file can be read as rows that have this column."""
+    try:
+        return name in next(read_rows(path, name, [name], 1))[1]
+    except OlgmError:
+        return False
+
+
 def read_lines(path: StrPath) -> Iterator[str]:
     """The lines of a text file with their endings, decoded as `files.read_text` would."""
     try:

@@ -6,8 +6,10 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from olgm.arrays import MAX_SCORE, Bools, Doubles
 from olgm.errors import OlgmError
@@ -36,6 +38,39 @@ class ScoreTable:
     ids: list[str]
     speakers: list[str]
 
+    @classmethod
+    def from_arrays(
+        cls,
+        values: ArrayLike,
+        labels: ArrayLike,
+        features: Sequence[str] | None = None,
+        speakers: ArrayLike | None = None,
+    ) -> Self:
+        """Check arrays as `read_table` checks a file. Features are x1, x2... unless named."""
+        try:
+            matrix = np.asarray(values, np.float64)
+        except (TypeError, ValueError) as error:
+            raise OlgmError(f"values: {error}; pass a matrix of numbers") from error
+        if matrix.ndim != 2 or not matrix.size:
+            raise OlgmError(f"values: the shape is {matrix.shape}; pass (rows, features)")
+        rows, columns = matrix.shape
+        names = [f"x{i + 1}" for i in range(columns)] if features is None else list(features)
+        texts = np.asarray(labels, str)
+        who = np.full(rows, "") if speakers is None else np.asarray(speakers, str)
+        if not texts.shape == who.shape == (rows,) or not len(set(names)) == len(names) == columns:
+            raise OlgmError(
+                f"values: {rows:,} rows of {columns:,} scores; give one label and speaker a row, "
+                "and a different name to each column"
+            )
+        if not -MAX_SCORE < matrix.min() <= matrix.max() < MAX_SCORE:
+            row, column = np.argwhere(~(np.abs(matrix) < MAX_SCORE))[0]
+            raise OlgmError(
+                f"values, row {row}, column {names[column]!r}: {matrix[row, column]} is not a "
+                "finite number; remove the row or column"
+            )
+        valid = [_is_valid(text, f"labels, row {row}") for row, text in enumerate(texts.tolist())]
+        return cls(tuple(names), matrix, np.array(valid), list(map(str, range(rows))), who.tolist())
+
 
 def read_table(path: StrPath) -> ScoreTable:
     """Read labelled scores. Each column but `label`, `id` and `speaker` is a feature."""
@@ -52,13 +87,7 @@ def read_table(path: StrPath) -> ScoreTable:
                 f"{path}, line {line}, column {min(row.keys() - expected)!r}: the first row "
                 "lacks it; give every row the same scores"
             )
-        label = cell_text(row, "label")
-        if label.casefold() not in LABELS:
-            raise OlgmError(
-                f"{path}, line {line}, column 'label': unknown label {label!r}; "
-                "use valid or oov (or 1 and 0, or true and false)"
-            )
-        valid.append(LABELS[label.casefold()])
+        valid.append(_is_valid(cell_text(row, "label"), f"{path}, line {line}, column 'label'"))
         numbers.add(line, row)
         ids.append(cell_text(row, "id") or str(len(valid)))
         speakers.append(cell_text(row, "speaker"))
@@ -78,6 +107,14 @@ def read_scores(path: StrPath, features: Sequence[str]) -> tuple[list[str], Doub
         numbers.add(line, row)
         ids.append(cell_text(row, "id") or str(len(ids) + 1))
     return ids, numbers.matrix()
+
+
+def _is_valid(label: str, where: str) -> bool:
+    if label.casefold() not in LABELS:
+        raise OlgmError(
+            f"{where}: unknown label {label!r}; use valid or oov (or 1 and 0, or true and false)"
+        )
+    return LABELS[label.casefold()]
 
 
 class _Numbers:

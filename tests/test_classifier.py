@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from olgm.training.classifier import GarbageClassifier
-from olgm.training.discriminant import assign_folds, calibrate, fit_discriminant
+from olgm.training.lda import assign_folds, calibrate, fit_lda
 from olgm.training.rates import choose_threshold, observed_rate
 
 
@@ -79,7 +79,7 @@ def test_a_speakers_quirk_is_not_mistaken_for_skill():
     reject = speakers % 2 == 0
 
     def accuracy(names):
-        return np.mean((fit_discriminant(values, reject, names, 0.1).held_out > 0) == reject)
+        return np.mean((fit_lda(values, reject, names, 0.1).held_out > 0) == reject)
 
     assert accuracy(None) > 0.75
     assert accuracy([f"s{speaker}" for speaker in speakers]) < 0.62
@@ -97,10 +97,10 @@ def test_shrinkage_keeps_a_prior_unless_the_data_know_better():
     reject = np.arange(300) % 2 == 0
     values = random.normal(size=(300, 20))
     values[:, 0] += 2 * reject
-    weights = fit_discriminant(values, reject, prior=0).weights
+    weights = fit_lda(values, reject, prior=0).weights
     assert np.abs(weights[1:]).max() < 0.15 * weights[0]
     values[:, 1] += 2 * reject
-    weights = fit_discriminant(values, reject, prior=0).weights
+    weights = fit_lda(values, reject, prior=0).weights
     assert weights[1] > 0.5 * weights[0] > 0
 
 

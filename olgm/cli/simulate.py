@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 import msgspec
 
+from olgm.cli import options
+from olgm.cli.outputs import check_outputs
 from olgm.errors import OlgmError
 from olgm.files import MEGABYTE, read_text
 from olgm.simulation import (
@@ -28,8 +30,8 @@ class _Measured(msgspec.Struct):
     methods: dict[str, _Method]
 
 
-@click.command(context_settings={"show_default": True})
-@click.option("--accuracy", type=float, required=True, help="With no rejection; 97% is 0.97.")
+@click.command("simulate", context_settings={"show_default": True})
+@click.option("--accuracy", type=options.Rate(), required=True, help="With no rejection.")
 @click.option("--vocabulary", type=int, required=True, help="The number of known words.")
 @click.option("--length", default=4, help="Syllables in a word.")
 @click.option("--syllables", default=100.0, help="Syllable types, or their perplexity.")
@@ -69,6 +71,7 @@ def command(
         raise click.UsageError("--lexicon and --estimate go together")
     if measured and not plot:
         raise click.UsageError("--measured needs --plot")
+    check_outputs([plot], [lexicon, measured])
     if lexicon:
         lines = read_text(lexicon, 16 * MEGABYTE).splitlines()
         words = [line.split() for line in lines if line.strip()]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import msgspec
 import numpy as np
@@ -10,9 +11,10 @@ import numpy as np
 from olgm.arrays import Bools, Doubles, Ints
 from olgm.manifest import VALID
 from olgm.simulation import Point
-from olgm.training.discriminant import speaker_numbers
 from olgm.training.labels import Labels
+from olgm.training.lda import speaker_numbers
 from olgm.training.rates import Rate
+from olgm.verifier import Verifier
 
 MEDIUM, HIGH = 0.05, 0.15  # the shares of valid examples rejected at the two levels
 FALSE_ACCEPT = 0.05  # where right@5 is read
@@ -30,6 +32,10 @@ class Verdicts:
     confidence: Doubles
     accepted: Bools
     tuning: str = ""  # what the fit data chose
+
+    @classmethod
+    def of(cls, verifier: Verifier, scores: Doubles, tuning: str = "") -> Self:
+        return cls(scores, verifier.confidence(scores), scores <= verifier.threshold, tuning)
 
 
 class Level(msgspec.Struct):
@@ -89,11 +95,12 @@ def measure(labels: Labels, verdicts: Verdicts) -> Metrics:
     )
 
 
-def far_at_5(labels: Labels, scores: Doubles) -> float:
-    """The share of impostors accepted when 5% of valid examples are rejected."""
+def mean_far(labels: Labels, scores: Doubles) -> float:
+    """The FAR averaged over SRRs of 1% to 20%, which is steadier to tune on than FAR@5."""
     sweep = _Sweep(scores, np.ones((1, len(scores))))
-    step = _step_rejecting(sweep.shares(labels.valid), MEDIUM)
-    return float(sweep.shares(labels.impostors)[0, step[0]])
+    valid = sweep.shares(labels.valid)
+    steps = [_step_rejecting(valid, percent / 100)[0] for percent in range(1, 21)]
+    return float(sweep.shares(labels.impostors)[0, steps].mean())
 
 
 def confidence_bins(confidence: Doubles) -> Bools:

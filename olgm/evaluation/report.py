@@ -27,8 +27,7 @@ def write_report(evaluation: Evaluation, path: StrPath, title: str = "Rejection 
     summary = evaluation.summary
     source = files(__package__).joinpath("report.html").read_text("utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
-    judged = next((name for name in ("fitted", "shipped") if name in summary.methods), None)
-    judged = judged or list(summary.methods)[-1]
+    judged = list(summary.methods)[-1]  # the fitted verifier, if there is one
     page = template.render(
         title=title,
         description=describe(summary),

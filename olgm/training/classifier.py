@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from olgm.arrays import Doubles
 from olgm.errors import OlgmError
-from olgm.training.discriminant import calibrate, fit_discriminant
+from olgm.training.lda import calibrate, fit_lda
 from olgm.training.rates import choose_threshold
 
 
@@ -56,7 +56,7 @@ class GarbageClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         oov = labels == self.classes_[0]
         names = None if speakers is None else np.asarray(speakers, str).tolist()
-        fitted = fit_discriminant(values, oov, names, self.shrinkage)
+        fitted = fit_lda(values, oov, names, self.shrinkage)
         scores = fitted.held_out - fitted.bias
         self.weights_, self.shrinkage_ = fitted.weights, fitted.shrinkage
         self.slope_, self.intercept_ = calibrate(scores, oov)

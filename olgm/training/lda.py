@@ -18,7 +18,7 @@ BLOCK = 1 << 16  # rows copied at a time
 
 
 @dataclass(frozen=True)
-class Discriminant:
+class Lda:
     """`values @ weights + bias` is larger for what should be rejected.
 
     `held_out` has each example's score from a fit that saw neither it nor, if `by_speaker`, its
@@ -32,13 +32,13 @@ class Discriminant:
     by_speaker: bool
 
 
-def fit_discriminant(
+def fit_lda(
     values: Doubles,
     reject: Bools,
     speakers: Sequence[str] | None = None,
     shrinkage: float | None = None,
     prior: int | None = None,
-) -> Discriminant:
+) -> Lda:
     """Fit to `values` of shape (examples, features); each class needs two examples.
 
     `shrinkage` moves T from itself (0) to its diagonal (1); None chooses it out of fold. `prior`
@@ -58,7 +58,7 @@ def fit_discriminant(
             scores[inside] = unseen @ weights + bias
     best = _safest(held_out, reject)
     weights, bias = _Moments(values, reject, np.ones_like(reject)).solve(candidates[best], prior)
-    return Discriminant(weights, bias, candidates[best], held_out[best].copy(), by_speaker)
+    return Lda(weights, bias, candidates[best], held_out[best].copy(), by_speaker)
 
 
 def calibrate(scores: Doubles, reject: Bools) -> tuple[float, float]:
@@ -153,6 +153,9 @@ class _Moments:
         else:
             matrix = (1 - shrinkage) * correlation + np.diag(shrinkage * shrunk + RIDGE)
             weights = np.linalg.solve(matrix, gap)
-        # Unit spread within a class makes the scores of different folds comparable.
+        # One spread and midpoint (the prior's, if any) make different folds' scores comparable.
         weights /= scale * (np.sqrt(max(weights @ correlation @ weights, 0)) or 1)
-        return weights, -float(weights @ self.midpoint)
+        if prior is None:
+            return weights, -float(weights @ self.midpoint)
+        weights *= scale[prior]
+        return weights, float(self.midpoint[prior] - weights @ self.midpoint)

@@ -1,0 +1,41 @@
+"""olgm verify"""
+
+import json
+
+import click
+
+from olgm.cli import options
+from olgm.cli.printing import plain, print_result
+from olgm.table import read_scores
+from olgm.training.corpus import is_saved_evidence, load_examples
+from olgm.verifier import Verifier
+
+
+@click.command("verify")
+@click.argument("table")
+@click.option("--verifier", "path", required=True, metavar="FILE", help="A verifier from olgm fit.")
+@options.false_accept
+@options.json
+def command(table: str, path: str, false_accept: float | None, as_json: bool) -> None:
+    """Accept or reject each row of a table of scores, or of saved evidence."""
+    verifier = Verifier.load(path)
+    if false_accept is not None:
+        verifier = verifier.at(false_accept=false_accept)
+    if is_saved_evidence(table):
+        for example in load_examples(table):
+            audio = example.clip.audio
+            print_result(verifier.verify(example.evidence), audio, as_json, audio=audio)
+        return
+
+    ids, values = read_scores(table, verifier.features)
+    scores = verifier.score(values)
+    width = min(max(map(len, ids)), 40)
+    for name, score, confidence in zip(
+        ids, scores.tolist(), verifier.confidence(scores).tolist(), strict=True
+    ):
+        accepted = score <= verifier.threshold
+        if as_json:
+            click.echo(json.dumps({"id": name, "accepted": accepted, "confidence": confidence}))
+        else:
+            verdict = "accepted" if accepted else "rejected"
+            click.echo(plain(f"{name:{width}}  {verdict}  {confidence:.2f}"))

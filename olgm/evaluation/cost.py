@@ -1,0 +1,88 @@
+"""The CPU time that each method adds to a search that rejects nothing."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+from msgspec.structs import replace
+
+from olgm.arrays import Floats, Ints
+from olgm.compiled import BLOCK_FRAMES
+from olgm.decoder import Decoder
+from olgm.evaluation.explicit import Baseline, Network
+from olgm.evidence import Evidence
+from olgm.features import paper_features
+from olgm.recognizer import Recognizer, observe
+from olgm.training.corpus import Example
+from olgm.verifier import Verifier
+
+SECONDS = 15  # of audio that is timed
+REPEATS = 3
+
+Pipeline = Callable[[Floats], object]
+
+
+def added_cpu(
+    verifiers: Mapping[str, Verifier],
+    baselines: Mapping[str, Baseline],
+    examples: Sequence[Example],
+    recognizer: Recognizer,
+) -> tuple[float, dict[str, float]]:
+    """The bare recognizer's CPU seconds for a second of audio, and what each method adds.
+
+    Each method is run with only the scores, ranks and hypotheses that it needs. The front end is
+    the same for all, and is left out.
+    """
+    model, compiled = recognizer.model, recognizer.compiled
+    shuffled = [examples[i] for i in np.random.default_rng(0).permutation(len(examples))]
+    ends = np.cumsum([example.evidence.frames * model.frame_seconds for example in shuffled])
+    count = int(np.searchsorted(ends, SECONDS)) + 1
+    clips = [observe(model, example.clip.audio) for example in shuffled[:count]]
+    graph = compiled.decoder.graph
+
+    def search(units: Ints, nbest: int, ranks: int, network: Network | None = None) -> Pipeline:
+        """`units` are columns of the recognizer's own score matrix."""
+        scorer = model.scorer(compiled.units[units])
+        settings = replace(compiled.search, nbest=nbest, ranks=ranks)
+        decoder = Decoder(graph.renumbered(units), settings)
+        anchors = np.flatnonzero(model.units.anchor[compiled.units[units]])
+
+        def run(observations: Floats) -> object:
+            starts = range(0, len(observations), BLOCK_FRAMES)
+            scores = np.concatenate([scorer(observations[i : i + BLOCK_FRAMES]) for i in starts])
+            evidence = decoder.decode(scores)
+            return network(scores[:, anchors]) if network else _paper_features(evidence)
+
+        return run
+
+    def pipeline(verifier: Verifier) -> Pipeline:
+        letters = {name.rstrip("0123456789") for name in verifier.features}
+        if not letters <= {"d", "h"}:
+            return partial(_recognize, recognizer, verifier)
+        nbest = compiled.search.nbest if "h" in letters else 1
+        return search(graph.units, nbest, compiled.search.ranks if "d" in letters else 1)
+
+    every_unit = np.arange(len(compiled.units), dtype=np.int32)
+    pipelines = {name: pipeline(verifier) for name, verifier in verifiers.items()} | {
+        name: search(every_unit, 1, 1, Network(baseline.garbage, recognizer))
+        for name, baseline in baselines.items()
+    }
+    timed = [search(graph.units, 1, 1), *pipelines.values()]
+    times = [[[_time(run, clip) for run in timed] for clip in clips] for _ in range(REPEATS)]
+    bare, *totals = (np.min(times, axis=0).sum(axis=0) / ends[len(clips) - 1]).tolist()
+    return bare, {name: total - bare for name, total in zip(pipelines, totals, strict=True)}
+
+
+def _paper_features(evidence: Evidence) -> object:
+    return evidence.hypotheses and paper_features(evidence)
+
+
+def _recognize(recognizer: Recognizer, verifier: Verifier, observations: Floats) -> object:
+    return verifier.verify(recognizer.compiled.evidence(observations))
+
+
+def _time(run: Pipeline, observations: Floats) -> float:
+    start = time.process_time()
+    run(observations)
+    return time.process_time() - start

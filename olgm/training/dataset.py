@@ -1,0 +1,100 @@
+"""Labelled examples as a matrix of features, whether they came as scores or as evidence."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from olgm.arrays import Bools, Doubles
+from olgm.errors import OlgmError
+from olgm.evidence import Settings
+from olgm.manifest import VALID
+from olgm.table import ScoreTable
+from olgm.training.corpus import Data, Example
+from olgm.training.labels import Labels
+from olgm.verifier import Verifier
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`values` has a row for each example that is `usable`; any verifier rejects the others."""
+
+    labels: Labels
+    usable: Bools
+    features: list[str]
+    values: Doubles
+    settings: Settings
+
+    def named(self, pattern: str) -> list[str]:
+        """The features whose names match."""
+        return [name for name in self.features if re.fullmatch(pattern, name, re.IGNORECASE)]
+
+    def spread(self, scores: Doubles) -> Doubles:
+        """Scores of the usable examples as one for every example, infinite for the others."""
+        every = np.full(len(self.usable), np.inf)
+        every[self.usable] = scores
+        return every
+
+    def columns(self, names: Sequence[str]) -> Doubles:
+        """The values of these features."""
+        if list(names) == self.features:
+            return self.values
+        if not len(self.values):
+            return np.empty((0, len(names)))
+        if missing := [name for name in names if name not in self.features]:
+            raise OlgmError(
+                f"the data lack the feature {missing[0]!r}; use a verifier or a fit set that "
+                "comes from the same kind of input"
+            )
+        return self.values[:, [self.features.index(name) for name in names]]
+
+    def scores(self, verifier: Verifier) -> Doubles:
+        """The verifier's score for every example."""
+        return self.spread(verifier.score(self.columns(verifier.features)))
+
+
+def shipped_verifier(data: Data) -> Verifier | None:
+    """The shipped verifier that suits this evidence's model and search, if one does."""
+    if isinstance(data, ScoreTable) or not data:
+        return None
+    settings = data[0].evidence.settings
+    verifier = Verifier.default(str(settings.get("model", "")))
+    return verifier if verifier.settings.items() <= settings.items() else None
+
+
+def as_dataset(data: Data, verifier: Verifier | None = None) -> Dataset:
+    """The features that `verifier` can see in the data; by default, those that any can."""
+    if isinstance(data, ScoreTable):
+        labels = Labels(np.where(data.valid, VALID, "oov"), data.speakers, data.valid, data.valid)
+        return Dataset(labels, np.ones_like(data.valid), list(data.features), data.values, {})
+    if not data:
+        raise OlgmError("there are no examples; give at least one")
+    settings = data[0].evidence.settings
+    verifier = verifier or Verifier.default()
+    rows = [_measure(example, verifier, settings) for example in data]
+    usable = [row for row in rows if row is not None]
+    features = list(usable[0]) if usable else []
+    for example, row in zip(data, rows, strict=True):
+        if row is not None and (list(row) != features or not np.isfinite([*row.values()]).all()):
+            raise OlgmError(
+                f"{example.clip.audio}: its evidence is damaged, or unlike the first clip's; "
+                "decode all the clips again"
+            )
+    labels = Labels(
+        np.array([example.clip.kind for example in data]),
+        [example.clip.speaker for example in data],
+        np.array([any(example.right[:1]) for example in data]),
+        np.array([any(example.right[:3]) for example in data]),
+    )
+    values = np.array([list(row.values()) for row in usable]).reshape(len(usable), len(features))
+    return Dataset(labels, np.array([row is not None for row in rows]), features, values, settings)
+
+
+def _measure(example: Example, verifier: Verifier, settings: Settings) -> dict[str, float] | None:
+    if example.evidence.settings != settings:
+        raise OlgmError(
+            f"{example.clip.audio}: decoded with {example.evidence.settings}, but the first clip "
+            f"with {settings}; decode all the clips with one model and search"
+        )
+    return verifier.measure(example.evidence)

@@ -1,0 +1,177 @@
+"""From labelled data to a verifier with a threshold, a calibration and expected rates."""
+
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from olgm.arrays import Bools, Doubles
+from olgm.discriminant import Hidden
+from olgm.errors import OlgmError
+from olgm.training.corpus import Data
+from olgm.training.dataset import Dataset, as_dataset, shipped_verifier
+from olgm.training.lda import Lda, calibrate, fit_lda
+from olgm.training.rates import (
+    Rate,
+    choose_threshold,
+    examples_needed,
+    examples_to_confirm,
+    observed_rate,
+)
+from olgm.verifier import Verifier
+
+FALSE_ACCEPT = 0.05
+PAPER_FEATURES = {"paper": r"[dh]\d+", "paper-d": r"d\d+", "paper-h": r"h\d+"}
+METHODS = ("default", *PAPER_FEATURES)
+STORED_RATES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 0.9)
+
+
+@dataclass(frozen=True)
+class Target:
+    """The error rate to set the threshold for. With neither, 5% false accepts."""
+
+    false_accept: float | None = None
+    false_reject: float | None = None
+
+    @property
+    def rates(self) -> tuple[float | None, float | None]:
+        neither = self.false_accept is None and self.false_reject is None
+        return FALSE_ACCEPT if neither else self.false_accept, self.false_reject
+
+
+class Fit(msgspec.Struct, frozen=True):
+    """A fitted verifier, and the rates that its out-of-fold scores lead one to expect."""
+
+    verifier: Verifier
+    examples: dict[str, int]  # by kind
+    shrinkage: float
+    by_speaker: bool  # whether folds kept each speaker whole
+    false_accept: Rate  # of out-of-grammar speech, or of noise if there is none
+    false_reject: Rate
+    right: Rate  # valid examples accepted and right
+    warnings: list[str]
+
+
+def fit_verifier(
+    data: Data,
+    *,
+    false_accept: float | None = None,
+    false_reject: float | None = None,
+    shrinkage: float | None = None,
+    method: str = "default",
+) -> Fit:
+    """Fit to a table of scores or to decoded examples.
+
+    On a table, the default method is an LDA on every column. On evidence, it is an LDA that
+    starts from the shipped verifier and also rejects a valid clip heard as the wrong sentence.
+    The "paper" methods are the LDA of Caminero et al. on d and h, on d, or on h.
+    """
+    if method not in METHODS:
+        raise OlgmError(f"method: {method!r} is unknown; use one of {', '.join(METHODS)}")
+    base = shipped_verifier(data) if method == "default" else None
+    target = Target(false_accept, false_reject)
+    return fit_dataset(as_dataset(data, base), target, shrinkage, method, base)
+
+
+def fit_dataset(
+    dataset: Dataset, target: Target, shrinkage: float | None, method: str, base: Verifier | None
+) -> Fit:
+    """`fit_verifier` on features that are already measured."""
+    check_classes(dataset)
+    labels, usable = dataset.labels, dataset.usable
+    speakers = [name for name, kept in zip(labels.speakers, usable, strict=True) if kept]
+    reject = ~(labels.right if method == "default" else labels.valid)[usable]
+    if base is None:
+        features = dataset.named(PAPER_FEATURES.get(method, "(?s).*"))
+        if not features:
+            raise OlgmError(f"method {method}: no columns such as d1 or h2; use the default method")
+        lda = fit_lda(dataset.columns(features), reject, speakers, shrinkage)
+        draft = Verifier(features=features, weights=lda.weights.tolist(), threshold=0)
+    else:
+        values = dataset.columns(base.features)
+        lda = fit_lda(np.column_stack([base.score(values), values]), reject, speakers, shrinkage, 0)
+        draft = _corrected(base, lda)
+
+    scores = dataset.spread(lda.held_out - lda.bias)
+    verifier = set_threshold(draft, dataset, scores, target)
+    accepted, counted = scores <= verifier.threshold, _counted(dataset)
+    fit = Fit(
+        verifier,
+        labels.counts,
+        lda.shrinkage,
+        lda.by_speaker,
+        observed_rate(accepted[counted]),
+        observed_rate(~accepted[labels.valid]),
+        observed_rate((accepted & labels.right)[labels.valid]),
+        _warnings(target, int(counted.sum()), int(labels.valid.sum())),
+    )
+    notes = {"method": method, **msgspec.to_builtins(fit)}
+    del notes["verifier"]
+    return replace(fit, verifier=replace(verifier, notes=notes))
+
+
+def set_threshold(draft: Verifier, dataset: Dataset, scores: Doubles, target: Target) -> Verifier:
+    """Finish a verifier, given for each example a score that was not fitted to it."""
+    labels, usable = dataset.labels, dataset.usable
+    oov, valid = scores[_counted(dataset)], scores[labels.valid]
+    threshold = choose_threshold(oov, valid, *target.rates)
+    rates = {rate for rate in STORED_RATES if examples_needed(rate) <= len(oov)}
+    if asked := target.rates[0]:
+        rates.add(asked)
+    thresholds = [choose_threshold(oov, valid, rate, None) for rate in sorted(rates)]
+    slope, intercept = calibrate(scores[usable], ~labels.right[usable])
+    return replace(
+        draft,
+        threshold=threshold,
+        false_accepts=list(zip(sorted(rates), sorted(thresholds), strict=True)),
+        slope=slope,
+        intercept=intercept,
+        settings=dataset.settings,
+    )
+
+
+def check_classes(dataset: Dataset) -> None:
+    """Refuse data that has too little of either class."""
+    labels, usable = dataset.labels, dataset.usable
+    right, oov = int((labels.right & usable).sum()), int((~labels.valid & usable).sum())
+    if min(right, oov) >= 2:
+        return
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in labels.counts.items())
+    if not dataset.settings:
+        raise OlgmError(f"column 'label': {counts}; give at least two rows each of valid and oov")
+    raise OlgmError(
+        f"column 'kind': {counts}, of which {right:,} are recognized rightly and {oov:,} out of "
+        "the grammar match a sentence; give at least two of each"
+    )
+
+
+def _counted(dataset: Dataset) -> Bools:
+    """What a false-accept rate counts. Noise is easy, and would hide accepted speech."""
+    oov = ~dataset.labels.valid
+    speech = oov & (dataset.labels.kinds != "noise")
+    return speech if (speech & dataset.usable).any() else oov
+
+
+def _corrected(base: Verifier, lda: Lda) -> Verifier:
+    """The verifier whose score is the LDA's, over the base's score and then its features."""
+    share, correction = float(lda.weights[0]), lda.weights[1:]
+    hidden = base.hidden and Hidden(
+        base.hidden.weights, base.hidden.biases, [share * output for output in base.hidden.outputs]
+    )
+    weights = share * np.array(base.weights) + correction
+    return replace(base, weights=weights.tolist(), hidden=hidden)
+
+
+def _warnings(target: Target, oov: int, valid: int) -> list[str]:
+    false_accept, false_reject = target.rates
+    rate = false_accept or false_reject or FALSE_ACCEPT
+    count, name = (oov, "out-of-vocabulary") if false_accept else (valid, "valid")
+    if count >= examples_to_confirm(rate):
+        return []
+    verdict = "is extrapolated" if count < examples_needed(rate) else "is rough"
+    return [
+        f"With {count:,} {name} examples the threshold {verdict}: a rate of {100 * rate:g}% needs "
+        f"at least {examples_needed(rate):,}, and {examples_to_confirm(rate):,} to be known "
+        "within half its size."
+    ]
