@@ -9,6 +9,7 @@ from olgm.evidence import Evidence, Hypothesis, Search, Units, Word
 from olgm.garbage import GarbageTracker
 from olgm.grammar import Grammar
 from olgm.graph import Arc, Graph
+from olgm.listening import Endpointing, Listener, Utterance
 from olgm.recognizer import Recognizer, Stream
 from olgm.result import Result
 from olgm.verifier import Verifier
@@ -16,17 +17,20 @@ from olgm.verifier import Verifier
 __all__ = [
     "Arc",
     "Decoder",
+    "Endpointing",
     "Evidence",
     "GarbageTracker",
     "Grammar",
     "Graph",
     "Hypothesis",
+    "Listener",
     "OlgmError",
     "Recognizer",
     "Result",
     "Search",
     "Stream",
     "Units",
+    "Utterance",
     "Verifier",
     "Word",
     "get_include",

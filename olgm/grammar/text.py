@@ -62,6 +62,13 @@ def spoken_words(text: str) -> Words:
     return tuple(word for choice in readings(text) for word in choice[0])
 
 
+def unaccented(word: str) -> str:
+    """`word` without its accents, for a model that has none."""
+    if word.isascii():
+        return word
+    return "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
+
+
 def readings(text: str) -> list[Choice]:
     """The pieces of `text` in order, each with the ways to say it."""
     return [choice for token in text.split() for choice in _token_readings(token)]
