@@ -1,0 +1,94 @@
+"""olgm decode"""
+
+from collections.abc import Iterator
+
+import click
+from msgspec.structs import replace
+
+from olgm.cli import options
+from olgm.cli.outputs import check_outputs
+from olgm.cli.printing import print_error, print_result
+from olgm.errors import OlgmError
+from olgm.evidence import Evidence, Search
+from olgm.hosts.archives import read_scores
+from olgm.hosts.openfst import read_graph
+from olgm.hosts.scores import ScoreDecoder
+from olgm.verifier import Verifier
+
+
+@click.command("decode", context_settings={"show_default": True})
+@click.option("--graph", "fst", required=True, metavar="FST", help="HCLG or TLG, vector or const.")
+@click.option("--words", metavar="FILE", help="The graph's words.txt, unless it holds its own.")
+@click.option(
+    "--transitions",
+    metavar="FILE",
+    help="Each transition id's pdf, for HCLG. Without it, input label n reads column n - 1.",
+)
+@click.option("--acoustic-scale", default=1.0, help="Larger trusts the scores over the graph.")
+@click.option("--beam", default=Search().beam, help="In unscaled nats. Larger misses less.")
+@click.option("--max-active", default=Search().max_active, help="Larger misses less.")
+@click.option("--frame-seconds", default=0.01, help="The time between frames, for word times.")
+@options.verifier
+@options.false_accept
+@click.option("--text", metavar="FILE", help="What was said: a name and its words on each line.")
+@click.option("--save-evidence", metavar="FILE", help="With --text, keep examples for olgm fit.")
+@options.json
+@click.argument("scores", nargs=-1, required=True)
+def command(
+    fst: str,
+    words: str | None,
+    transitions: str | None,
+    acoustic_scale: float,
+    beam: float,
+    max_active: int,
+    frame_seconds: float,
+    verifier: str | None,
+    false_accept: float | None,
+    text: str | None,
+    save_evidence: str | None,
+    as_json: bool,
+    scores: tuple[str, ...],
+) -> None:
+    """Decode and verify another recognizer's score matrices.
+
+    SCORES are natural logs of shape (frames, units): ark:FILE, ark:-, scp:FILE or FILE.npy.
+    """
+    if bool(text) != bool(save_evidence):
+        raise click.UsageError("--text and --save-evidence go together")
+    paths = [specifier.partition(":")[2] or specifier for specifier in scores]
+    check_outputs([save_evidence], [fst, words, transitions, verifier, text, *scores, *paths])
+    judge = Verifier.load(verifier) if verifier else Verifier.default()
+    if false_accept is not None:
+        judge = judge.at(false_accept=false_accept)
+    graph = read_graph(fst, words, transitions=transitions, acoustic_scale=acoustic_scale)
+    search = Search(beam=beam, max_active=max_active)
+    decoder = ScoreDecoder(graph, search, frame_seconds=frame_seconds)
+    failures = 0
+
+    def decoded() -> Iterator[tuple[str, Evidence]]:
+        nonlocal failures
+        for specifier in scores:
+            for name, matrix in read_scores(specifier):
+                try:
+                    found = decoder.decode(matrix)
+                except OlgmError as error:
+                    print_error(OlgmError(f"{specifier}, utterance {name!r}: {error}"))
+                    failures += 1
+                    continue
+                found = replace(found, settings=found.settings | {"acoustic_scale": acoustic_scale})
+                print_result(judge.verify(found), name, as_json, id=name)
+                yield name, found
+
+    if text and save_evidence:
+        from olgm.hosts.transcripts import label_evidence
+        from olgm.training.corpus import save_examples
+
+        save_examples(label_evidence(decoded(), text, graph.words), save_evidence)
+    elif sum(1 for _ in decoded()) and not verifier:
+        click.echo(
+            "No verifier was given, so the cautious generic one judged. To fit one that rejects "
+            "fewer commands, use --text and --save-evidence, then olgm fit.",
+            err=True,
+        )
+    if failures:
+        raise SystemExit(1)

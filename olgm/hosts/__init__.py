@@ -1,0 +1,1 @@
+"""Adapters that add rejection to other recognizers."""

@@ -1,0 +1,43 @@
+"""Searching another recognizer's graph with its score matrices."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from olgm.arrays import score_matrix
+from olgm.decoder import Decoder
+from olgm.errors import OlgmError
+from olgm.evidence import Evidence, Search, Units
+from olgm.graph import Graph
+
+
+class ScoreDecoder:
+    """A `Decoder` for scores that have a column for every unit of a model it knows nothing of.
+
+    All the columns are anchors, so its evidence suits the generic verifier.
+    """
+
+    def __init__(
+        self, graph: Graph, search: Search | None = None, *, frame_seconds: float = 0.01
+    ) -> None:
+        if not 1e-6 <= frame_seconds <= 10:
+            raise OlgmError(f"a frame lasts {frame_seconds} seconds; use a number such as 0.01")
+        self._needed = Decoder(graph, search).columns  # which also refuses a bad graph at once
+
+        def decoder(columns: int) -> Decoder:
+            every = np.arange(columns, dtype=np.int32)
+            units = Units(phone=every, opens=every >= 0, silent=every < 0, anchor=every >= 0)
+            return Decoder(graph, search, units=units, frame_seconds=frame_seconds)
+
+        self._decoder: Callable[[int], Decoder] = lru_cache(1)(decoder)
+
+    def decode(self, scores: ArrayLike) -> Evidence:
+        """Search one utterance: natural-log scores of shape (frames, units)."""
+        matrix = score_matrix(scores)
+        columns = max(matrix.shape[1] if len(matrix) else 0, self._needed, 1)
+        stream = self._decoder(columns).stream()
+        if len(matrix):  # Kaldi gives an empty matrix no columns
+            stream.feed(matrix)
+        return stream.finish()

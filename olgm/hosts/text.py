@@ -1,0 +1,82 @@
+"""Verifying a recognizer that gives only text."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from olgm.audio import Audio
+from olgm.compiled import CompiledGrammar
+from olgm.errors import OlgmError
+from olgm.evidence import MAX_NBEST, Evidence, Hypothesis
+from olgm.grammar import Grammar
+from olgm.grammar.text import Words, spoken_words
+from olgm.recognizer import Recognizer, observe
+from olgm.result import Reason, Result
+
+MAX_CHARACTERS = 20_000  # in one hypothesis
+TIE = 1e-3  # nats within which two sentences are homophones
+
+_TAG = re.compile(r"[|<>\[\]{}]")  # as in Vosk's [unk] and Whisper's [BLANK_AUDIO]
+
+
+def verify(
+    audio: Audio, text: str | Sequence[str] | None, recognizer: Recognizer | None = None
+) -> Result:
+    """Accept or reject what another recognizer heard: a sentence, an N-best list, or None.
+
+    Give a `recognizer` for the application's grammar if there is one. The text is then accepted
+    only if it is a sentence of that grammar and no other sentence fits the audio better.
+    Without one, the text is aligned with the default model, and has no rivals but the list's.
+    """
+    texts = [text for text in _as_list(text) if not _TAG.search(text) and spoken_words(text)]
+    if not texts:
+        return _rejection("no_speech" if not text else "no_complete_sentence")
+    if recognizer is None:
+        return Recognizer(Grammar.from_phrases(texts)).recognize(audio)
+    sentences = [words for words in map(recognizer.grammar.parse, texts) if words]
+    if not sentences:
+        return _rejection("no_complete_sentence")
+    compiled, observations = recognizer.compiled, observe(recognizer.model, audio)
+    evidence = compiled.evidence(observations)
+    if agreed := _agreement(evidence, sentences, recognizer.grammar):
+        return recognizer.verifier.verify(agreed)
+    # The host's sentence lost to a rival. Align it all the same, so that the result can show it.
+    offered = Grammar.from_phrases([" ".join(words) for words in sentences])
+    alone = CompiledGrammar(offered, compiled.model, compiled.spellings, compiled.search)
+    aligned = recognizer.verifier.verify(alone.evidence(observations))
+    rival = recognizer.verifier.verify(evidence)
+    shown = [
+        Hypothesis(*recognizer.grammar.interpret(h.text.split()), h.score, h.words)
+        for h in aligned.hypotheses
+    ]
+    shown += [h for h in rival.hypotheses if h.text not in {own.text for own in shown}]
+    # Of two sentences, the one that fits worse has at most an even chance.
+    confidence = min(aligned.confidence, 1 - rival.confidence, 0.5)
+    shown.sort(key=lambda hypothesis: -hypothesis.score)
+    return Result(False, "", {}, confidence, aligned.reason or "ambiguous", shown)
+
+
+def _as_list(text: str | Sequence[str] | None) -> Sequence[str]:
+    texts = [text or ""] if text is None or isinstance(text, str) else text
+    if not isinstance(texts, Sequence) or not all(isinstance(each, str) for each in texts):
+        raise OlgmError("text: pass the recognizer's words as a string, or a list of strings")
+    if any(len(each) > MAX_CHARACTERS for each in texts):
+        raise OlgmError(f"text: over {MAX_CHARACTERS:,} characters; verify one utterance at a time")
+    return texts[:MAX_NBEST]
+
+
+def _agreement(evidence: Evidence, sentences: list[Words], grammar: Grammar) -> Evidence | None:
+    """The evidence with the host's sentence first, if that is the best or sounds the same."""
+    meanings = [grammar.interpret(words) for words in sentences]
+    for found in evidence.hypotheses:
+        tied = found.score >= evidence.hypotheses[0].score - TIE
+        same_length = len(found.words) == len(evidence.hypotheses[0].words)  # as the path has
+        if tied and same_length and (found.text, found.slots) in meanings:
+            others = [other for other in evidence.hypotheses if other is not found]
+            return replace(evidence, hypotheses=[found, *others])
+    return None
+
+
+def _rejection(reason: Reason) -> Result:
+    return Result(False, "", {}, 0.0, reason, [])
