@@ -10,6 +10,7 @@ from olgm.garbage import GarbageTracker
 from olgm.grammar import Grammar
 from olgm.graph import Arc, Graph
 from olgm.listening import Endpointing, Listener, Utterance
+from olgm.hosts.text import verify
 from olgm.recognizer import Recognizer, Stream
 from olgm.result import Result
 from olgm.verifier import Verifier
@@ -35,6 +36,7 @@ __all__ = [
     "Word",
     "get_include",
     "load_model",
+    "verify",
 ]
 
 
