@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 import tracemalloc
-from itertools import chain, repeat
 
 import numpy as np
 import pytest
@@ -98,15 +97,21 @@ def test_the_grammar_can_be_swapped_between_utterances(listener, recording):
 
 def test_endless_speech_is_rejected_whole_and_not_kept(listener, clips):
     listener.endpointing = olgm.Endpointing(longest=2)
+    held = []
+
+    def chunks():
+        for _ in range(12):
+            yield clips["lights-on"]
+            held.append(tracemalloc.get_traced_memory()[0])
+        tracemalloc.stop()
+        yield from (hiss(2), clips["lights-on"])
+
     tracemalloc.start()
-    chunks = chain(repeat(clips["lights-on"], 20), [hiss(2), clips["lights-on"]])
-    endless, after = listener.listen((chunks, RATE))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    endless, after = listener.listen((chunks(), RATE))
     assert (endless.result.accepted, endless.result.hypotheses) == (False, [])
-    assert endless.end > 20
+    assert endless.end > 12
     assert texts([after]) == ["lights on"]
-    assert peak < 20 * clips["lights-on"].nbytes
+    assert held[-1] - held[2] < 30_000  # the cepstra alone would be twice that
 
 
 @pytest.mark.parametrize("samples", [np.zeros(0), np.zeros(10), np.zeros(3 * RATE), hiss(3)])
