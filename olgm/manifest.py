@@ -1,5 +1,6 @@
 """Manifests: lists of recordings, with what was said in each."""
 
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -98,8 +99,8 @@ def _clip(row: Row, folder: Path, where: str) -> Clip:
             f"{where}: neither 'kind' nor 'text' is given; write what was said, "
             f"or one of {', '.join(KINDS)}"
         )
-    path = folder / audio.replace("\\", "/")
-    return Clip(str(path), speaker, kind or (VALID if slots else ""), text, slots)
+    path = os.path.realpath(folder / audio.replace("\\", "/"))
+    return Clip(path, speaker, kind or (VALID if slots else ""), text, slots)
 
 
 def _slots(row: Row, where: str) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -19,6 +20,7 @@ MAX_LINE = 16 * MEGABYTE
 MAX_COLUMNS = 1_000
 MAX_TITLE_LINES = 50
 SEPARATORS = ",\t;|"
+NOT_FINITE = re.compile(r'"([^"]{1,100})": ?(NaN|-?Infinity)')
 
 
 def read_rows(
@@ -91,9 +93,12 @@ def _json_rows(
         try:
             row = decoder.decode(line)
         except (msgspec.DecodeError, RecursionError) as error:
-            raise OlgmError(
-                f"{path}, line {number}: {error}; write one JSON object a line, with no NaN"
-            ) from error
+            if found := NOT_FINITE.search(line):  # Python writes these, though JSON has none
+                raise OlgmError(
+                    f"{path}, line {number}, column {found[1]!r}: {found[2]} is not a finite "
+                    "number; write a plain one, or remove the row"
+                ) from error
+            raise OlgmError(f"{path}, line {number}: {error}; write one object a line") from error
         if list(row) != keys:
             keys, names = list(row), _column_names(path, list(row), known)
         yield number, dict(zip(names, row.values(), strict=True))
@@ -141,7 +146,7 @@ def _find_header(path: StrPath, head: list[str], key: str) -> tuple[int, str]:
             return number, separator
     raise OlgmError(
         f"{path}: no header with a column named {key!r}; "
-        "add one, with commas, semicolons or tabs between the names"
+        "give CSV or TSV that has one, or JSON Lines"
     )
 
 

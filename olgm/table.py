@@ -25,6 +25,8 @@ MAX_ROWS = 10_000_000
 MAX_CELLS = 200_000_000
 
 ROW_NUMBERS = re.compile(r"|Unnamed: \d+")  # the names under which pandas saves its index
+TEXT = re.compile(r"(?!(nan|n/?a|inf|infinity)$)[./~]*[^\W\d]", re.IGNORECASE)  # words, or a path
+NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?\d[\d.,]*([eE][-+]?\d+)?")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -37,6 +39,7 @@ class ScoreTable:
     valid: Bools
     ids: list[str]
     speakers: list[str]
+    ignored: tuple[str, ...] = ()  # the file's columns of text
 
     @classmethod
     def from_arrays(
@@ -73,12 +76,12 @@ class ScoreTable:
 
 
 def read_table(path: StrPath) -> ScoreTable:
-    """Read labelled scores. Each column but `label`, `id` and `speaker` is a feature."""
+    """Read labelled scores. Each column of numbers but `label`, `id` and `speaker` is a feature."""
     rows = read_rows(path, "label", COLUMNS, MAX_ROWS)
     first = next(rows)
-    features = [n for n in first[1] if n not in COLUMNS and not ROW_NUMBERS.fullmatch(n)]
-    if not features:
-        raise OlgmError(f"{path}: no column of scores; add at least one beside 'label'")
+    others = [n for n in first[1] if n not in COLUMNS and not ROW_NUMBERS.fullmatch(n)]
+    texts = [name for name in others if TEXT.match(cell_text(first[1], name))]
+    features = [name for name in others if name not in texts]
     numbers, valid, ids, speakers = _Numbers(path, features), [], [], []
     expected = {*first[1], *COLUMNS}
     for line, row in chain([first], rows):
@@ -88,10 +91,15 @@ def read_table(path: StrPath) -> ScoreTable:
                 "lacks it; give every row the same scores"
             )
         valid.append(_is_valid(cell_text(row, "label"), f"{path}, line {line}, column 'label'"))
+        for name in texts:
+            if NUMBER.fullmatch(cell_text(row, name)):
+                raise _not_a_number(f"{path}, line {first[0]}, column {name!r}: {first[1][name]!r}")
         numbers.add(line, row)
         ids.append(cell_text(row, "id") or str(len(valid)))
         speakers.append(cell_text(row, "speaker"))
-    return ScoreTable(tuple(features), numbers.matrix(), np.array(valid), ids, speakers)
+    if not features:
+        raise OlgmError(f"{path}: no column of scores; add at least one beside 'label'")
+    return ScoreTable(tuple(features), numbers.matrix(), np.array(valid), ids, speakers, (*texts,))
 
 
 def read_scores(path: StrPath, features: Sequence[str]) -> tuple[list[str], Doubles]:
@@ -115,6 +123,10 @@ def _is_valid(label: str, where: str) -> bool:
             f"{where}: unknown label {label!r}; use valid or oov (or 1 and 0, or true and false)"
         )
     return LABELS[label.casefold()]
+
+
+def _not_a_number(where: str) -> OlgmError:
+    return OlgmError(f"{where} is not a finite number; write one, or remove the row or column")
 
 
 class _Numbers:
@@ -159,7 +171,5 @@ class _Numbers:
         except ValueError:
             number = math.nan
         if not abs(number) < MAX_SCORE:
-            raise OlgmError(
-                f"{where} is not a finite number; write a plain one, or remove the row or column"
-            )
+            raise _not_a_number(where)
         return number

@@ -22,6 +22,7 @@ SAVED = {
     "old Mac": CLEAN.replace("\n", "\r"),
     "pandas index": "," + CLEAN.replace("\na,", "\n0,a,").replace("\nb,", "\n1,b,"),
     "files joined": CLEAN.replace("\nb,", "\nid,label,speaker,gap,Mean\nb,"),
+    "a column of text": CLEAN.replace("n\n", "n,Said\n").replace("20\n", "20,lights on\n"),
     "minus sign": CLEAN.replace("-", "\N{MINUS SIGN}"),
     "JSON Lines": "\n".join(map(json.dumps, RECORDS)),
 }
@@ -64,7 +65,8 @@ def test_every_way_of_saving_reads_the_same(save, form, encoding):
         ("label;x\nvalid;1.200\noov;3,5\n", "decimal comma or a thousands separator"),
         ("label,id\nvalid,a\n", "no column of scores"),
         ("label,x\n", "no rows"),
-        ('{"label": 1, "x": 2}\n{"label": 0, "x": NaN}', "line 2"),
+        ('{"label": 1, "x": 2}\n{"label": 0, "x": NaN}', "line 2, column 'x': NaN"),
+        (CLEAN.replace("-1.5", "high"), "line 2, column 'gap': 'high'"),
         ('{"label": 1, "x": 2}\n{"label": 0, "x": 1, "y": 3}', "line 2, column 'y'"),
         ('{"label": 1, "x": ' + "[" * 100_000, "line 1"),
         ("label" + ",x" * 1001, "limit of 1,000"),

@@ -7,13 +7,13 @@ from itertools import product
 
 import numpy as np
 
+from olgm._viterbi import Viterbi
 from olgm.acoustic.sphinx import SILENCE, SphinxModel
-from olgm.arrays import Doubles, Floats
+from olgm.arrays import Doubles, Floats, score_matrix
 from olgm.decoder import Decoder
 from olgm.evaluation.garbage_hmm import STATES, GarbageHmm
 from olgm.evaluation.loops import PhoneGram, phone_loop
 from olgm.evaluation.metrics import Verdicts, mean_far
-from olgm.evidence import Search
 from olgm.recognizer import Recognizer, observe
 from olgm.training.corpus import Example, map_all
 from olgm.training.dataset import Dataset, as_dataset
@@ -26,9 +26,8 @@ LOOPS = {
     "bigram loop": (2, (0, 6, 14), (0.5, 2, 5)),
     "trigram loop": (3, (0, 6, 14), (0.5, 2, 5)),
 }
-TUNING_FRAMES = 60_000  # a larger fit set is sampled down to about this
+TUNING_FRAMES = 45_000  # a larger fit set is sampled down to about this
 TRAINING_FRAMES = 2_000  # of any one clip
-SEARCH = Search(nbest=1, ranks=1)
 
 
 @dataclass(frozen=True)
@@ -58,15 +57,19 @@ class Network:
             gram = PhoneGram(lexicon, tuple(hmms), SILENCE, garbage.order)
             graph = phone_loop(hmms, gram, garbage.penalty, garbage.weight)
             graph = graph.renumbered(model.units.anchors)
-        self.decoder = Decoder(graph, SEARCH)
+        self.decoder = Decoder(graph)
 
     def __reduce__(self) -> tuple[type["Network"], tuple[object, ...]]:
         return type(self), (self.garbage, self.recognizer)
 
     def __call__(self, anchors: Floats) -> float:
         scores = self.garbage.scores(anchors) if isinstance(self.garbage, GarbageHmm) else anchors
-        found = self.decoder.decode(scores).hypotheses
-        return found[0].score if found else np.inf  # too short for any garbage: in doubt, reject
+        # Only the score is wanted. Gathering evidence too would overstate a baseline's cost.
+        settings = self.decoder.search
+        search = Viterbi(self.decoder.network, settings.beam, settings.max_active, 1, 1)
+        search.advance(score_matrix(scores))
+        found = search.sentences(True)
+        return found[0][0] if found else np.inf  # too short for any garbage: in doubt, reject
 
 
 @dataclass(frozen=True)
@@ -179,12 +182,12 @@ def _gaps(examples: Sequence[Example], garbage_scores: Doubles, per_frame: bool)
 
 
 def _sample(examples: Sequence[Example]) -> list[Example]:
-    """Up to an equal share of TUNING_FRAMES from each kind, and never under 100 of its clips."""
+    """Up to an equal share of TUNING_FRAMES from each kind, and never under 50 of its clips."""
     shuffled = [examples[i] for i in np.random.default_rng(0).permutation(len(examples))]
     kinds = sorted({example.clip.kind for example in examples})
     sample = []
     for kind in kinds:
         members = [example for example in shuffled if example.clip.kind == kind]
         frames = np.cumsum([example.evidence.frames for example in members])
-        sample += members[: max(100, int(np.searchsorted(frames, TUNING_FRAMES / len(kinds))))]
+        sample += members[: max(50, int(np.searchsorted(frames, TUNING_FRAMES / len(kinds))))]
     return sample

@@ -52,11 +52,8 @@ def read_data(
         return load_examples(path)
     if recognizer is not None:
         return decode_clips(read_manifest(path), recognizer, jobs, progress)
-    if has_column(path, "audio"):
-        raise OlgmError(
-            f"{path}: its column 'audio' makes it a manifest of recordings; give their grammar "
-            "with --grammar, or in a table of scores call that column 'id'"
-        )
+    if has_column(path, "audio") and not has_column(path, "label"):
+        raise OlgmError(f"{path}: a manifest of recordings; give their grammar with --grammar")
     return read_table(path)
 
 

@@ -71,7 +71,12 @@ def fit_verifier(
         raise OlgmError(f"method: {method!r} is unknown; use one of {', '.join(METHODS)}")
     base = shipped_verifier(data) if method == "default" else None
     target = Target(false_accept, false_reject)
-    return fit_dataset(as_dataset(data, base), target, shrinkage, method, base)
+    fit = fit_dataset(as_dataset(data, base), target, shrinkage, method, base)
+    if isinstance(data, ScoreTable) and data.ignored:
+        fit.warnings.append(
+            f"Left out, since they hold text: {', '.join(map(repr, data.ignored))}."
+        )
+    return fit
 
 
 def fit_dataset(
@@ -89,22 +94,19 @@ def fit_dataset(
         lda = fit_lda(dataset.columns(features), reject, speakers, shrinkage)
         draft = Verifier(features=features, weights=lda.weights.tolist(), threshold=0)
     else:
-        values = dataset.columns(base.features)
-        lda = fit_lda(np.column_stack([base.score(values), values]), reject, speakers, shrinkage, 0)
-        draft = _corrected(base, lda)
+        values = np.column_stack([dataset.scores(base)[usable], dataset.values])
+        lda = fit_lda(values, reject, speakers, shrinkage, prior=0)
+        draft = _corrected(base, dataset.features, lda)
 
     scores = dataset.spread(lda.held_out - lda.bias)
     verifier = set_threshold(draft, dataset, scores, target)
-    accepted, counted = scores <= verifier.threshold, _counted(dataset)
     fit = Fit(
         verifier,
         labels.counts,
         lda.shrinkage,
         lda.by_speaker,
-        observed_rate(accepted[counted]),
-        observed_rate(~accepted[labels.valid]),
-        observed_rate((accepted & labels.right)[labels.valid]),
-        _warnings(target, int(counted.sum()), int(labels.valid.sum())),
+        *_expected_rates(dataset, scores, verifier.threshold),
+        _warnings(target, int(_counted(dataset).sum()), int(labels.valid.sum())),
     )
     notes = {"method": method, **msgspec.to_builtins(fit)}
     del notes["verifier"]
@@ -113,14 +115,15 @@ def fit_dataset(
 
 def set_threshold(draft: Verifier, dataset: Dataset, scores: Doubles, target: Target) -> Verifier:
     """Finish a verifier, given for each example a score that was not fitted to it."""
-    labels, usable = dataset.labels, dataset.usable
+    labels = dataset.labels
     oov, valid = scores[_counted(dataset)], scores[labels.valid]
     threshold = choose_threshold(oov, valid, *target.rates)
     rates = {rate for rate in STORED_RATES if examples_needed(rate) <= len(oov)}
     if asked := target.rates[0]:
         rates.add(asked)
     thresholds = [choose_threshold(oov, valid, rate, None) for rate in sorted(rates)]
-    slope, intercept = calibrate(scores[usable], ~labels.right[usable])
+    finite = np.isfinite(scores)
+    slope, intercept = calibrate(scores[finite], ~labels.right[finite])
     return replace(
         draft,
         threshold=threshold,
@@ -153,14 +156,28 @@ def _counted(dataset: Dataset) -> Bools:
     return speech if (speech & dataset.usable).any() else oov
 
 
-def _corrected(base: Verifier, lda: Lda) -> Verifier:
-    """The verifier whose score is the LDA's, over the base's score and then its features."""
-    share, correction = float(lda.weights[0]), lda.weights[1:]
-    hidden = base.hidden and Hidden(
-        base.hidden.weights, base.hidden.biases, [share * output for output in base.hidden.outputs]
+def _expected_rates(dataset: Dataset, scores: Doubles, threshold: float) -> tuple[Rate, Rate, Rate]:
+    """False accepts, false rejects, and valid examples accepted and right."""
+    labels = dataset.labels
+    oov, valid, right = scores[_counted(dataset)], scores[labels.valid], labels.right[labels.valid]
+    return (
+        observed_rate(oov <= threshold),
+        observed_rate(valid > threshold),
+        observed_rate((valid <= threshold) & right),
     )
-    weights = share * np.array(base.weights) + correction
-    return replace(base, weights=weights.tolist(), hidden=hidden)
+
+
+def _corrected(base: Verifier, features: list[str], lda: Lda) -> Verifier:
+    """One verifier with the LDA's score, whose inputs are the base's score and `features`."""
+    share, correction = float(lda.weights[0]), lda.weights[1:]
+    widen = np.equal.outer(base.features, features).astype(float)
+    weights = share * (base.weights @ widen) + correction
+    hidden = base.hidden and Hidden(
+        (base.hidden.weights @ widen).tolist(),
+        base.hidden.biases,
+        [share * output for output in base.hidden.outputs],
+    )
+    return replace(base, features=features, weights=weights.tolist(), hidden=hidden)
 
 
 def _warnings(target: Target, oov: int, valid: int) -> list[str]:
