@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from olgm.arrays import Bools, Doubles
 from olgm.discriminant import Hidden
 from olgm.errors import OlgmError
+from olgm.table import ScoreTable
 from olgm.training.corpus import Data
 from olgm.training.dataset import Dataset, as_dataset, shipped_verifier
 from olgm.training.lda import Lda, calibrate, fit_lda
