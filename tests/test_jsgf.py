@@ -42,7 +42,7 @@ def random_expansion(rng, depth):
     return rng.choice(
         [
             (f"({one} {two})", joined(first, second)),
-            (f"({one} {{tag}} {two})", joined(first, second)),
+            (f"({one} {{tag}} {two} {{a=b}})", joined(first, second)),
             (f"({one} | {two})", best_of([*first.items(), *second.items()])),
             (f"(/0.5/ {one} | /2/ {two})", best_of([*lighter, *second.items()])),
             (f"[{one}]", {**first, "": 0.0}),

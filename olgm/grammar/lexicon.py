@@ -1,14 +1,13 @@
 """Pronunciations for a grammar's words, from the model's dictionary and the user's own."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Sequence
 
 from olgm.errors import OlgmError
 from olgm.files import MEGABYTE, StrPath, read_text
 from olgm.grammar.dictionary import VARIANT, Dictionary, Phones, open_dictionary
 from olgm.grammar.guess import guess_phones
-from olgm.grammar.text import spoken_words
+from olgm.grammar.text import spoken_words, unaccented
 
 MAX_USER_BYTES = 8 * MEGABYTE
 MAX_PHONES = 100  # in one pronunciation
@@ -29,7 +28,7 @@ def pronounce(
     known = set(phones)
     built_in = open_dictionary(dictionary)
     # A dictionary that has no accents at all spells "café" as "cafe".
-    spellings = {word: _unaccented(word) if built_in.is_ascii else word for word in words}
+    spellings = {word: unaccented(word) if built_in.is_ascii else word for word in words}
     listed = built_in.look_up(list(spellings.values()))
     for word, ways in listed.items():
         if not all(0 < len(way) <= MAX_PHONES and known.issuperset(way) for way in ways):
@@ -45,12 +44,6 @@ def pronounce(
     if missing := [word for word, ways in found.items() if not ways]:
         raise _missing(missing, built_in, user_dictionary, known)
     return found
-
-
-def _unaccented(word: str) -> str:
-    if word.isascii():
-        return word
-    return "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
 
 
 def _read_user_dictionary(path: StrPath, known: set[str]) -> dict[str, list[Phones]]:
@@ -81,7 +74,7 @@ def _missing(
 ) -> OlgmError:
     lines = []
     for word in words[:MAX_GUESSES]:
-        guess = guess_phones(_unaccented(word), built_in)
+        guess = guess_phones(unaccented(word), built_in)
         lines.append(f"{word} {' '.join(guess) if guess and known.issuperset(guess) else '...'}")
     place = user_dictionary or "a text file and pass it as the dictionary (--dictionary FILE)"
     return OlgmError(

@@ -1,12 +1,14 @@
 """The sentences of a grammar as a small weighted acceptor, with no epsilon arcs."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 from olgm.errors import OlgmError
 from olgm.grammar.transducer import END, START, Transducer
 
-MAX_STEPS = 3_000_000
+SPARE_STEPS = 500_000  # allowed on top of three for each of the transducer's states
+MAX_RUN = 16
 
 
 class WordArc(NamedTuple):
@@ -43,14 +45,15 @@ def build_network(transducer: Transducer) -> Network:
     """Remove epsilons, then share prefixes and suffixes. The empty sentence is left out."""
     live = _live_states(transducer)
     # Sharing prefixes can take exponential work, or with weights never end, so it has a budget.
-    budget = min(20_000 + 20 * transducer.size, MAX_STEPS)
+    limit = SPARE_STEPS + 3 * transducer.size
+    budget = min(20_000 + 20 * transducer.size, limit)
     states = _subsets(transducer, live, budget, share_prefixes=True) or _subsets(
-        transducer, live, MAX_STEPS, share_prefixes=False
+        transducer, live, limit, share_prefixes=False
     )
     if not states:
         raise OlgmError(
-            f"{transducer.name}: its words can follow one another in too many ways (the limit is "
-            f"{MAX_STEPS:,}); use fewer optional parts in a row"
+            f"{transducer.name}: its words can follow one another in too many ways (past the limit "
+            f"of {limit:,} steps); use fewer optional parts in a row"
         )
     if not states[0].arcs:
         raise OlgmError(f"{transducer.name}: it has no sentence that can be spoken; add one")
@@ -80,18 +83,26 @@ def _subsets(
 ) -> list[_State] | None:
     """The weighted subset construction, or None if it takes more steps than `budget`."""
 
-    def close(entries: list[tuple[int, float]]) -> tuple[_Subset, float]:
+    def close(entries: _Subset) -> tuple[_Subset, float]:
         nonlocal budget
         reached = []
         for state, weight, _ in transducer.closure(entries):
-            budget -= 1 + len(transducer.skips.get(state, ())) // 4
+            budget -= len(transducer.skips.get(state, ()))
             if state in live and (state == END or state in transducer.arcs):
                 reached.append((state, weight))
         best = reached[0][1] if reached else 0.0
         # Rounding lets sums that differ only in their order meet in one subset.
         return tuple(sorted((s, round(w - best, 9)) for s, w in reached)), best
 
-    first, offset = close([(START, 0.0)])
+    @cache
+    def state_after(entries: _Subset) -> tuple[int, float]:
+        subset, weight = close(entries)
+        if subset not in numbers:
+            numbers[subset] = len(subsets)
+            subsets.append(subset)
+        return numbers[subset], weight
+
+    first, offset = close(((START, 0.0),))
     subsets = [tuple((state, weight + offset) for state, weight in first if state != END)]
     numbers: dict[_Subset, int] = {}
     states = []
@@ -101,18 +112,30 @@ def _subsets(
             for word, targets in transducer.arcs.get(state, {}).items():
                 for target in live.intersection(targets):
                     key = (word, 0 if share_prefixes else target)
-                    moves.setdefault(key, []).append((target, weight))
+                    target, passed = _next_fork(transducer, target)
+                    moves.setdefault(key, []).append((target, weight + passed))
         arcs = []
         for (word, _), entries in moves.items():
-            following, weight = close(entries)
+            best = max(weight for _, weight in entries)
+            number, weight = state_after(tuple([(to, weight - best) for to, weight in entries]))
+            arcs.append((word, number, best + weight))
+            budget -= len(entries)
             if budget < 0:
                 return None
-            if following not in numbers:
-                numbers[following] = len(subsets)
-                subsets.append(following)
-            arcs.append((word, numbers[following], weight))
         states.append(_State(dict(subset).get(END, -math.inf), tuple(arcs)))
     return states
+
+
+def _next_fork(transducer: Transducer, state: int) -> tuple[int, float]:
+    """Take the steps that leave no choice. The words of a list then all end in one place."""
+    passed = 0.0
+    for _ in range(MAX_RUN):
+        skips = transducer.skips.get(state, ())
+        if len(skips) != 1 or state in transducer.arcs:
+            break
+        state, weight = skips[0]
+        passed += weight
+    return state, passed
 
 
 def _share_suffixes(states: list[_State]) -> Network:

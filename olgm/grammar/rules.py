@@ -7,6 +7,7 @@ from pathlib import Path
 
 from olgm.errors import OlgmError
 from olgm.grammar.jsgf import (
+    NULL,
     Alternatives,
     Expansion,
     Module,
@@ -156,8 +157,11 @@ class _Writer:
             case Alternatives(options):
                 end = machine.state()
                 for weight, option in options:
-                    entry = machine.skip(state, machine.state(), weight) if weight else state
-                    machine.skip(self.add(option, module, entry, depth, pending), end)
+                    # Plain text pays its weight last, so that a long list shares one entry.
+                    first = 0.0 if _is_text(option) else weight
+                    entry = machine.skip(state, machine.state(), first) if first else state
+                    after = self.add(option, module, entry, depth, pending)
+                    machine.skip(after, end, weight - first)
                 return end
             case Repeated(inner):
                 entry = machine.skip(state, machine.state())
@@ -165,6 +169,8 @@ class _Writer:
                 machine.skip(end, entry)
                 return machine.skip(end, machine.state())
             case Tagged(inner, tag):
+                if tag.value is not None and _is_text(inner):  # where it starts does not matter
+                    state, inner = self.add(inner, module, state, depth, pending), NULL
                 entry = machine.write(state, Bracket(tag, opens=True))
                 end = self.add(inner, module, entry, depth, pending)
                 return machine.write(end, Bracket(tag, opens=False))
@@ -190,6 +196,13 @@ class _Writer:
         scope = Tag("")
         machine.outputs[door] = Bracket(scope, opens=True)
         return machine.write(end, Bracket(scope, opens=False))
+
+
+def _is_text(item: Expansion) -> bool:
+    """Whether `item` is only tokens, tagged or not."""
+    if isinstance(item, Tagged):
+        return _is_text(item.item)
+    return all(map(_is_text, item.items)) if isinstance(item, Series) else isinstance(item, str)
 
 
 def _names(module: Module) -> tuple[str, str]:

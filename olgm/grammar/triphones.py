@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from olgm.errors import OlgmError
 from olgm.grammar import Grammar
+from olgm.grammar.network import Network
 from olgm.grammar.states import Hmm, Link, Links, StateTable
 from olgm.graph import NO_WORD, PAUSE, Graph
 
@@ -59,8 +60,7 @@ def compile_graph(
     for word, ways in zip(network.words, sounds, strict=True):
         if any(way[0] == silence for way in ways):
             raise OlgmError(f"dictionary: {word!r} starts with {silence}; take that phone out")
-    leaves = {(word, target) for arcs in network.arcs for word, target, _ in arcs}
-    table.check_room(sum(len(sounds[word][0]) for word, _ in leaves))
+    table.check_room(_likely_states(network, sounds))
     entries = [
         [
             _Entry(phones, word, target, word_penalty + language_weight * weight)
@@ -72,6 +72,16 @@ def compile_graph(
     final = [language_weight * w if w > -math.inf else w for w in network.final]
     start = _Compiler(table, entries, final, hmm, silence, silence_penalty).compile()
     return table.graph(start, network.words)
+
+
+def _likely_states(network: Network, sounds: list[Sequence[tuple[str, ...]]]) -> int:
+    """A low estimate, so that a graph far past the limit is refused before it is built.
+
+    A word has about 1.5 states of its own a phone, and one for each phone that may follow it.
+    """
+    following = [len({sounds[word][0][0] for word, _, _ in arcs}) for arcs in network.arcs]
+    leaves = {(word, target) for arcs in network.arcs for word, target, _ in arcs}
+    return sum(3 * len(sounds[word][0]) // 2 + following[target] for word, target in leaves)
 
 
 class _Compiler:
