@@ -53,14 +53,16 @@ def test_windows_join_without_a_seam(recognizer, examples, monkeypatch):
     whole = model.log_probabilities(samples)
     monkeypatch.setattr(ctc, "WINDOW_SECONDS", 0.4)
     monkeypatch.setattr(ctc, "CONTEXT_SECONDS", 0.4)
-    at_once, in_chunks = model.front_end(), model.front_end()
-    at_once.feed(samples)
-    for chunk in np.array_split(samples, 2):
-        in_chunks.feed(chunk)
-        last = in_chunks.observations()
-    assert np.array_equal(at_once.observations(), last)
-    assert last.shape == whole.shape
-    assert np.mean(last.argmax(axis=1) == whole.argmax(axis=1)) > 0.85
+
+    def heard(chunks):
+        front_end = model.front_end()
+        settled = [part for c in np.array_split(samples, chunks) for part in front_end.feed(c)]
+        return np.concatenate([*settled, front_end.rest()])
+
+    joined = heard(1)
+    assert np.array_equal(heard(7), joined)
+    assert joined.shape == whole.shape
+    assert np.mean(joined.argmax(axis=1) == whole.argmax(axis=1)) > 0.85
 
 
 def test_parakeet_features_without_the_prior_are_its_extractors(examples):

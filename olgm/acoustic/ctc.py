@@ -95,32 +95,35 @@ class CtcModel:
 
 
 class CtcFrontEnd:
-    """The observations are the network's log-probabilities. Finished windows are heard once."""
+    """The observations are the network's log-probabilities."""
 
     def __init__(self, model: CtcModel) -> None:
         self._model = model
         self._hop = round(model.frame_seconds * model.sample_rate)
         self._window = round(WINDOW_SECONDS / model.frame_seconds)
         self._context = round(CONTEXT_SECONDS / model.frame_seconds)
-        self._finished = [np.empty((0, len(model.tokens.names)), np.float32)]
-        self._blocks = [np.empty(0, np.float32)]  # the samples from the open window's context on
+        self._pending = bytearray()  # float32 samples, from the open window's context on
         self._lead = 0  # frames of context before the open window
 
-    def feed(self, samples: Floats) -> None:
-        self._blocks.append(samples.copy())
-
-    def observations(self, start: int = 0) -> Floats:
-        samples = np.concatenate(self._blocks)
-        while len(samples) > (size := (self._lead + self._window + self._context) * self._hop):
-            scores = self._model.log_probabilities(samples[:size])
-            self._finished.append(scores[self._lead : self._lead + self._window])
-            samples = samples[size - 2 * self._context * self._hop :]
+    def feed(self, samples: Floats) -> list[Floats]:
+        self._pending += samples.tobytes()
+        settled, frame_bytes = [], self._hop * samples.itemsize
+        while len(self._pending) > (self._lead + self._window + self._context) * frame_bytes:
+            end = self._lead + self._window
+            scores = self._hear(self._pending[: (end + self._context) * frame_bytes])
+            settled.append(scores[self._lead : end])
+            del self._pending[: (end - self._context) * frame_bytes]
             self._lead = self._context
-        self._blocks = [samples]
-        parts = self._finished
-        if len(samples) >= MIN_SECONDS * self._model.sample_rate:
-            parts = [*parts, self._model.log_probabilities(samples)[self._lead :]]
-        return np.concatenate(parts)[start:]
+        return settled
+
+    def rest(self) -> Floats:
+        return self._hear(self._pending[:])[self._lead :]
+
+    def _hear(self, data: bytearray) -> Floats:
+        samples = np.frombuffer(data, np.float32)
+        if len(samples) < MIN_SECONDS * self._model.sample_rate:
+            return np.empty((0, len(self._model.tokens.names)), np.float32)
+        return self._model.log_probabilities(samples)
 
 
 def log_mel(samples: Floats, extractor: Any) -> Floats:
