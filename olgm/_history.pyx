@@ -8,16 +8,6 @@ the N-best lists are worked out later, only for the nodes that led somewhere.
 cimport cython
 from libc.math cimport INFINITY
 
-cdef enum:
-    FORK = -1  # shares the value of graph.NO_WORD, which is never marked
-    ROOT = 0
-
-
-cdef inline uint64_t extended(uint64_t words, int32_t word) noexcept nogil:
-    words = (words + <uint64_t>word + 1) * 0x9E3779B97F4A7C15ULL
-    words = (words ^ (words >> 32)) * 0xD6E8FEB86659FD93ULL
-    return words ^ (words >> 32)
-
 
 @cython.final
 cdef class History:
@@ -25,17 +15,7 @@ cdef class History:
 
     def __cinit__(self, int nbest):
         self.nbest = nbest
-        self.mark(ROOT, FORK, 0)
-
-    cdef int32_t mark(self, int32_t parent, int32_t word, int32_t frame) except -1 nogil:
-        self.nodes.push_back(Node(word, frame, parent, ROOT, 0))
-        return self.nodes.size() - 1
-
-    cdef int32_t fork(self, int32_t winner, int32_t rival, float regret) except -1 nogil:
-        if winner == rival or self.nbest == 1:
-            return winner
-        self.nodes.push_back(Node(FORK, 0, winner, rival, regret))
-        return self.nodes.size() - 1
+        self.nodes.push_back(Node(FORK, 0, ROOT, ROOT, 0))
 
     cdef int resolve(self, const vector[int32_t]& roots, float reach) except -1 nogil:
         """Give each root its best sentences within `reach` of its winner, as fork-free chains."""
@@ -121,7 +101,10 @@ cdef class History:
             span = self.spans[roots[i]]
             roots[i] = self.sentences[span.first].node
             for k in range(span.first + 1, span.end):
-                roots[i] = self.fork(roots[i], self.sentences[k].node, self.sentences[k].regret)
+                self.nodes.push_back(
+                    Node(FORK, 0, roots[i], self.sentences[k].node, self.sentences[k].regret)
+                )
+                roots[i] = self.nodes.size() - 1
         return 0
 
     cdef list best(self, int32_t root):

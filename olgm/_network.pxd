@@ -23,9 +23,11 @@ cdef class Network:
     cdef vector[Arc] arcs
     cdef vector[State] states
     cdef vector[float] final
+    cdef vector[unsigned char] contested  # by arc: whether different words can reach its target
     cdef int32_t start, levels
     cdef readonly int32_t units
     cdef readonly int32_t cyclic_state
 
     cdef void find_levels(self) except *
+    cdef void find_contests(self) except *
     cdef void find_distances(self, graph) except *

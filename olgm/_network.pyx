@@ -4,6 +4,8 @@ import numpy as np
 
 from libc.math cimport INFINITY
 
+ctypedef unsigned char uchar
+
 
 cdef class Network:
     """Immutable. `cyclic_state` is a state on or behind a cycle of epsilon arcs, or -1."""
@@ -25,6 +27,7 @@ cdef class Network:
         self.start = graph.start
         self.units = graph.unit.max(initial=-1) + 1
         self.find_levels()
+        self.find_contests()
         self.find_distances(graph)
 
     cdef void find_levels(self) except *:
@@ -53,6 +56,24 @@ cdef class Network:
             if waiting[state]:
                 self.cyclic_state = state
                 break
+
+    cdef void find_contests(self) except *:
+        """Rivals can meet only behind a word. A list of single words has few such states."""
+        cdef vector[unsigned char] behind = vector[uchar](self.final.size())
+        cdef vector[int32_t] pending
+        cdef int32_t state, a
+        for a in range(<int32_t>self.arcs.size()):
+            if self.arcs[a].word >= 0:
+                pending.push_back(self.arcs[a].target)
+        while not pending.empty():
+            state = pending.back()
+            pending.pop_back()
+            if not behind[state]:
+                behind[state] = True
+                for a in range(self.states[state].first, self.states[state + 1].first):
+                    pending.push_back(self.arcs[a].target)
+        for a in range(<int32_t>self.arcs.size()):
+            self.contested.push_back(behind[self.arcs[a].target])
 
     cdef void find_distances(self, graph) except *:
         """Search backward from the final states, breadth first."""

@@ -11,12 +11,12 @@ from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
-from libcpp.algorithm cimport nth_element
+from libcpp.algorithm cimport fill, nth_element
 from libcpp.vector cimport vector
 
-from olgm._history cimport History
+from olgm._history cimport ROOT, History, Trail, fork, mark
 from olgm._network cimport FAR, Arc, Network, State
-from olgm.tracker cimport olgm_close_frame, olgm_init, olgm_offer, olgm_tracker
+from olgm.tracker cimport olgm_close_frame, olgm_init, olgm_offer_all, olgm_tracker
 
 cdef enum:
     NO_WORD = -1
@@ -29,7 +29,7 @@ cdef enum:
 cdef struct Token:
     int32_t state
     float score      # relative to the frame's best, so float32 lasts for any length
-    int32_t history  # words and rivals, in `History`
+    Trail trail      # words and rivals, in `History`
     int32_t step     # the best path's last change of unit, in `steps`
     int32_t unit
     float heard      # the local scores' share of `score`
@@ -82,7 +82,7 @@ cdef class Viterbi:
     cdef vector[uint64_t] winners, losers
     cdef vector[int32_t] reached, queued, level_heads
     cdef vector[double] offsets  # the frames' best scores, summed up to each frame
-    cdef vector[unsigned char] active
+    cdef vector[float] active  # by unit: its local score if some arc tried it, else -inf
     cdef uint64_t[::1] bids  # by state; all 0 between frames
     cdef int32_t[::1] token_at  # by state; stale unless that token's state agrees
     cdef size_t node_limit, step_limit, token_arcs
@@ -96,13 +96,13 @@ cdef class Viterbi:
         self.history = History(nbest)
         self.bids = np.zeros(network.final.size(), np.uint64)
         self.token_at = np.zeros(network.final.size(), np.int32)
-        self.active.resize(network.units)
+        self.active.assign(network.units, -INFINITY)
         self.level_heads.assign(network.levels, NONE)
         self.offsets.push_back(0)
         self.node_limit, self.step_limit = FEW_NODES, FEW_STEPS
         self.queued.resize(1)
         self.tokens.resize(1)
-        self.tokens[0] = Token(network.start, 0, 0, NONE, NONE, 0)
+        self.tokens[0] = Token(network.start, 0, Trail(ROOT, 0), NONE, NONE, 0)
         self.token_count = 1
         self.follow_epsilons()
 
@@ -119,7 +119,7 @@ cdef class Viterbi:
                 row = &scores[frame, 0] if scores.shape[1] else NULL
                 self.step(row)
                 if self.ranks:
-                    self.rank(row, &out[frame, 0])
+                    self.rank(&out[frame, 0])
         return ranked
 
     cdef int step(self, const float* row) except -1 nogil:
@@ -160,22 +160,22 @@ cdef class Viterbi:
         cdef uint64_t* bids = &self.bids[0]
         cdef Move* moves = self.moves.data()
         cdef int32_t* reached = self.reached.data()
-        cdef unsigned char* active = self.active.data()
+        cdef float* active = self.active.data()
         cdef Py_ssize_t i, a, move = 0, count = 0
         cdef uint64_t held
-        cdef float score
+        cdef float score, local
         cdef Arc arc
         for i in range(self.token_count):
             score = tokens[i].score
             for a in range(states[tokens[i].state].first, states[tokens[i].state].epsilons):
                 arc = arcs[a]
+                local = active[arc.unit] = row[arc.unit]
                 held = bids[arc.target]
-                bids[arc.target] = max(held, make_bid(score + arc.weight + row[arc.unit], move))
+                bids[arc.target] = max(held, make_bid(score + arc.weight + local, move))
                 reached[count] = arc.target
                 count += held == 0
                 moves[move] = Move(i, a)
                 move += 1
-                active[arc.unit] = 1
         self.move_count = move
         return count
 
@@ -237,27 +237,26 @@ cdef class Viterbi:
         cdef Token* tokens = self.tokens.data()
         cdef Step* steps = self.steps.data()
         cdef int32_t* token_at = &self.token_at[0]
-        cdef int32_t i, changed, history, step_count = self.step_count, frame = self.frames
+        cdef int32_t i, changed, step_count = self.step_count, frame = self.frames
         cdef const Token* source
         cdef Arc arc
         for i in range(count):
             source = older + moves[<uint32_t>winners[i]].token
             arc = arcs[moves[<uint32_t>winners[i]].arc]
-            history = source.history
-            if arc.word != NO_WORD:
-                history = self.history.mark(history, arc.word, frame)
             changed = arc.unit != source.unit
             steps[step_count] = Step(source.step, arc.unit, frame, source.heard)
             tokens[i] = Token(
                 arc.target,
                 bid_score(winners[i]) - top,
-                history,
+                source.trail,
                 source.step + (-changed & (step_count - source.step)),
                 arc.unit,
                 source.heard + (row[arc.unit] - top),
             )
             step_count += changed
             token_at[arc.target] = i
+            if arc.word != NO_WORD:
+                mark(self.history, &tokens[i].trail, arc.word, frame)
         self.token_count, self.step_count = count, step_count
         return 0
 
@@ -270,7 +269,9 @@ cdef class Viterbi:
         cdef const uint64_t* winners = self.winners.data()
         cdef const int32_t* token_at = &self.token_at[0]
         cdef int32_t* rivals = self.reached.data()
-        cdef int32_t i, holder, history, count = 0
+        cdef int32_t i, holder, count = 0
+        cdef const unsigned char* contested = self.network.contested.data()
+        cdef Trail trail
         cdef const Token* source
         cdef uint64_t bid
         cdef float score
@@ -278,6 +279,8 @@ cdef class Viterbi:
         if not self.token_count:
             return 0
         for i in range(self.move_count):
+            if not contested[moves[i].arc]:
+                continue
             source, arc = older + moves[i].token, arcs[moves[i].arc]
             bid = make_bid(source.score + arc.weight + row[arc.unit], i)
             holder = min(token_at[arc.target], self.token_count - 1)
@@ -285,18 +288,16 @@ cdef class Viterbi:
             count += (
                 (bid >= cutoff)
                 & (bid < winners[holder])
-                & ((source.history != tokens[holder].history) | (arc.word != NO_WORD))
+                & ((source.trail.lineage != tokens[holder].trail.lineage) | (arc.word != NO_WORD))
             )
         for i in range(count):
             source, arc = older + moves[rivals[i]].token, arcs[moves[rivals[i]].arc]
             holder = token_at[arc.target]
             score = source.score + arc.weight + row[arc.unit] - top
-            history = source.history
+            trail = source.trail
             if arc.word != NO_WORD:
-                history = self.history.mark(history, arc.word, self.frames)
-            tokens[holder].history = self.history.fork(
-                tokens[holder].history, history, max(tokens[holder].score - score, 0)
-            )
+                mark(self.history, &trail, arc.word, self.frames)
+            fork(self.history, &tokens[holder].trail, trail, max(tokens[holder].score - score, 0))
         return 0
 
     cdef int follow_epsilons(self) except -1 nogil:
@@ -337,12 +338,12 @@ cdef class Viterbi:
         if not token.score > -INFINITY:
             return 0
         if arc.word != NO_WORD:
-            token.history = self.history.mark(token.history, arc.word, self.frames)
+            mark(self.history, &token.trail, arc.word, self.frames)
         if holder < self.token_count and self.tokens[holder].state == arc.target:
             held = &self.tokens[holder]
             if token.score > held.score:
                 token, held[0] = held[0], token
-            held.history = self.history.fork(held.history, token.history, held.score - token.score)
+            fork(self.history, &held.trail, token.trail, held.score - token.score)
             return 0
         holder = self.token_at[arc.target] = self.token_count
         self.token_count += 1
@@ -354,22 +355,19 @@ cdef class Viterbi:
             self.enqueue(holder)
         return 0
 
-    cdef void rank(self, const float* row, float* ranked) noexcept nogil:
-        cdef int unit
-        for unit in range(self.network.units):
-            if self.active[unit]:
-                olgm_offer(&self.tracker, row[unit])
-        memset(self.active.data(), 0, self.active.size())
+    cdef void rank(self, float* ranked) noexcept nogil:
+        olgm_offer_all(&self.tracker, self.active.data(), self.active.size())
+        fill(self.active.begin(), self.active.end(), <float>-INFINITY)
         olgm_close_frame(&self.tracker, ranked)
 
     cdef int collect_histories(self) except -1 nogil:
         cdef vector[int32_t] roots
         cdef int i
         for i in range(self.token_count):
-            roots.push_back(self.tokens[i].history)
+            roots.push_back(self.tokens[i].trail.node)
         self.history.collect(roots, self.beam)
         for i in range(self.token_count):
-            self.tokens[i].history = roots[i]
+            self.tokens[i].trail.node = roots[i]
         self.node_limit = FEW_NODES + 2 * self.history.nodes.size()
         return 0
 
@@ -417,14 +415,12 @@ cdef class Viterbi:
         if leader == NONE:
             return []
         cdef float top = self.ending(leader, complete)
-        cdef int32_t root = self.tokens[leader].history
+        cdef Trail root = self.tokens[leader].trail
         cdef size_t nodes = self.history.nodes.size()
         for i in range(self.token_count):
             if i != leader and self.ending(i, complete) > -INFINITY:
-                root = self.history.fork(
-                    root, self.tokens[i].history, top - self.ending(i, complete)
-                )
-        found = self.history.best(root)
+                fork(self.history, &root, self.tokens[i].trail, top - self.ending(i, complete))
+        found = self.history.best(root.node)
         self.history.nodes.resize(nodes)
         return [(self.offsets.back() + top - regret, marks) for regret, marks in found]
 

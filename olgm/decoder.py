@@ -54,8 +54,8 @@ class Decoder:
             self.columns = len(units.phone)
             self.anchors = units.anchors
             self.silent_anchors = np.flatnonzero(units.silent[self.anchors])
-            if not 0 < len(self.silent_anchors) < len(self.anchors):
-                raise OlgmError("units: the anchors must include both silence and speech")
+            if len(self.silent_anchors) == len(self.anchors):
+                raise OlgmError("units: no anchor is a speech sound; mark at least one")
 
     def decode(self, scores: ArrayLike) -> Evidence:
         """Search a whole utterance: natural-log scores of shape (frames, units)."""
@@ -115,7 +115,7 @@ class DecoderStream:
             hypotheses = [self._hypothesis(score, marks) for score, marks in sentences]
             references = {name: np.concatenate(parts) for name, parts in self._references.items()}
             speech_frames = None
-            if "anchor" in references:
+            if "silence" in references:
                 is_speech = references["anchor"] > references["silence"] + SPEECH_MARGIN
                 speech_frames = int(is_speech.sum())
             # A search that no path survived has frames with no active unit.
@@ -139,7 +139,8 @@ class DecoderStream:
             best = best_scores(anchors, ranked.shape[1])
             references["anchor"] = best[:, 0].copy()
             references["anchors"] = best.mean(axis=1)
-            references["silence"] = anchors[:, self._decoder.silent_anchors].max(axis=1)
+            if len(self._decoder.silent_anchors):
+                references["silence"] = anchors[:, self._decoder.silent_anchors].max(axis=1)
         return references
 
     def _spans(self, marks: Marks) -> list[tuple[int, int, int]]:

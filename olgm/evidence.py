@@ -45,7 +45,7 @@ class Units:
     phone: Ints  # the phone or token that the unit is part of
     opens: Bools  # whether it is that phone's first state
     silent: Bools  # silence, or a CTC blank
-    anchor: Bools  # ranked at every frame whatever the grammar; some are silent, some not
+    anchor: Bools  # ranked at every frame whatever the grammar
 
     def take(self, units: Ints) -> "Units":
         """The same facts for a score matrix that has only the columns `units`."""

@@ -38,7 +38,6 @@ class GarbageTracker:
         left out.
         """
         matrix = score_matrix(scores, scale=self.scale, one_frame=True)
-        mask = None
         if active is not None:
             mask = np.asarray(active)
             if mask.dtype != bool or mask.shape not in (matrix.shape, matrix.shape[1:]):
@@ -46,8 +45,8 @@ class GarbageTracker:
                     f"active: {mask.dtype} of shape {mask.shape} does not fit scores of shape "
                     f"{matrix.shape}; pass one boolean for each score"
                 )
-            mask = np.broadcast_to(mask, matrix.shape).view(np.uint8)
-        ranked = best_scores(matrix, self.ranks, mask)
+            matrix = np.ascontiguousarray(np.where(mask, matrix, -np.inf))
+        ranked = best_scores(matrix, self.ranks)
         ranked = ranked[np.isfinite(ranked[:, 0])]
         self._sums += ranked.sum(axis=0, dtype=np.float64)
         self.frames += len(ranked)

@@ -3,13 +3,15 @@
 import copy
 import os
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from olgm.acoustic import load_model
-from olgm.acoustic.model import AcousticModel, FrontEnd
+from olgm.acoustic.model import AcousticModel
 from olgm.arrays import Floats
 from olgm.audio import Audio, Resampler, open_audio
 from olgm.compiled import CompiledGrammar
+from olgm.decoder import DecoderStream
 from olgm.errors import OlgmError
 from olgm.evidence import Evidence, Hypothesis, Search
 from olgm.files import StrPath
@@ -66,7 +68,11 @@ class Recognizer:
 
     def evidence(self, audio: Audio) -> Evidence:
         """Search one utterance, leaving the verdict to any verifier."""
-        return self.compiled.evidence(observe(self.model, audio))
+        with open_audio(audio) as (blocks, sample_rate):
+            stream = self.stream(sample_rate)
+            for block in blocks:
+                stream.feed(block)
+            return stream.evidence()
 
     def stream(self, sample_rate: float = 16000) -> "Stream":
         """Start an utterance whose audio comes in chunks."""
@@ -83,44 +89,59 @@ class Stream:
     def __init__(self, recognizer: Recognizer, sample_rate: float) -> None:
         self._compiled, self._verifier = recognizer.compiled, recognizer.verifier
         self._intake = _Intake(recognizer.model, sample_rate)
-        self._live = self._compiled.decoder.stream()
+        self._final = self._compiled.decoder.stream()  # sees only frames that are settled
+        self._live: DecoderStream | None = None  # runs ahead of it, for partial results
         self._restart_at = 0
-        self._result: Result | None = None
+        self._evidence: Evidence | None = None
 
     def feed(self, samples: ArrayLike) -> None:
         """Add floats from -1 to 1, or integer PCM, shaped (samples,) or (samples, channels)."""
-        if self._result is not None:
-            raise OlgmError("this stream is finished; start a new one for the next utterance")
-        self._intake.feed(samples)
+        self._check_open()
+        for piece in self._intake.feed(samples):
+            self._catch_up(piece)
+            self._compiled.feed(self._final, piece)
 
     def partial(self) -> Hypothesis | None:
         """The best words so far: unverified, and not always a whole sentence."""
+        self._check_open()
+        rest = self._intake.front_end.rest()
         # Early frames were normalized knowing little of the speaker. Searching them again each
         # time the audio has doubled mends that, at twice the cost in all.
-        restart = self._live.frames >= self._restart_at
-        if restart:
-            self._live = self._compiled.decoder.stream()
-        self._compiled.feed(self._live, self._intake.front_end.observations(self._live.frames))
-        if restart:
-            self._restart_at = 2 * self._live.frames
-        return self._live.partial()
+        if len(rest) >= self._restart_at and not self._final.frames:
+            self._live, self._restart_at = None, 2 * len(rest)
+        return self._catch_up(rest).partial()
 
     def finish(self) -> Result:
         """End the utterance and verify it."""
-        if self._result is None:
-            self._result = self._verifier.verify(self._compiled.evidence(self._intake.finish()))
-        return self._result
+        return self._verifier.verify(self.evidence())
+
+    def evidence(self) -> Evidence:
+        """End the utterance, leaving the verdict to any verifier."""
+        if self._evidence is None:
+            for piece in self._intake.finish():
+                self._compiled.feed(self._final, piece)
+            self._evidence = self._compiled.interpret(self._final.finish())
+        return self._evidence
+
+    def _catch_up(self, unsettled: Floats) -> DecoderStream:
+        self._live = self._live or self._compiled.decoder.stream()
+        self._compiled.feed(self._live, unsettled[self._live.frames - self._final.frames :])
+        return self._live
+
+    def _check_open(self) -> None:
+        if self._evidence is not None:
+            raise OlgmError("this stream is finished; start a new one for the next utterance")
 
 
 class _Intake:
-    """Brings one utterance's samples to a model's front end."""
+    """Brings one utterance's samples to a model's front end, and returns the settled frames."""
 
     def __init__(self, model: AcousticModel, sample_rate: float) -> None:
         self._resampler = Resampler(sample_rate, model.sample_rate)
-        self.front_end: FrontEnd = model.front_end()
+        self.front_end = model.front_end()
         self._room = MAX_SECONDS * model.sample_rate
 
-    def feed(self, samples: ArrayLike) -> None:
+    def feed(self, samples: ArrayLike) -> list[Floats]:
         block = self._resampler.convert(samples)
         self._room -= len(block)
         if self._room < 0:
@@ -128,20 +149,19 @@ class _Intake:
                 f"the audio is longer than the limit of {MAX_SECONDS // 60} minutes for one "
                 "utterance; use olgm listen for long recordings"
             )
-        self.front_end.feed(block)
+        return self.front_end.feed(block)
 
-    def finish(self) -> Floats:
-        self.front_end.feed(self._resampler.convert([], last=True))
-        return self.front_end.observations()
+    def finish(self) -> list[Floats]:
+        tail = self._resampler.convert([], last=True)
+        return [*self.front_end.feed(tail), self.front_end.rest()]
 
 
 def observe(model: AcousticModel, audio: Audio) -> Floats:
     """A whole utterance as the model's observations, which any of its scorers takes."""
     with open_audio(audio) as (blocks, sample_rate):
         intake = _Intake(model, sample_rate)
-        for block in blocks:
-            intake.feed(block)
-        return intake.finish()
+        pieces = [piece for block in blocks for piece in intake.feed(block)]
+        return np.concatenate(pieces + intake.finish())
 
 
 def _as_grammar(grammar: Grammar | StrPath) -> Grammar:

@@ -8,11 +8,11 @@ cdef extern from "olgm.h" nogil:
         int ranks
         long frames
         double scale
-        float best[OLGM_MAX_RANKS]
         double sums[OLGM_MAX_RANKS]
 
     int olgm_init(olgm_tracker *t, int ranks, double scale) noexcept
     void olgm_offer(olgm_tracker *t, float score) noexcept
+    void olgm_offer_all(olgm_tracker *t, const float *scores, size_t units) noexcept
     void olgm_close_frame(olgm_tracker *t, float *ranked) noexcept
     void olgm_end_frame(olgm_tracker *t) noexcept
     void olgm_update(

@@ -16,11 +16,11 @@ Spellings = Mapping[str, Sequence[tuple[str, ...]]]
 class FrontEnd(Protocol):
     """Turns one utterance's samples into observations. Chunking never changes them."""
 
-    def feed(self, samples: Floats) -> None:
-        """Take mono samples between -1 and 1, at the model's rate."""
+    def feed(self, samples: Floats) -> list[Floats]:
+        """Take mono samples at the model's rate. Returns the frames that are now settled."""
 
-    def observations(self, start: int = 0) -> Floats:
-        """One row for each frame from `start` on, as if the utterance ended now."""
+    def rest(self) -> Floats:
+        """The frames after the settled ones, as if the utterance ended now."""
 
 
 class AcousticModel(Protocol):

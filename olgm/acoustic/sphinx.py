@@ -11,6 +11,8 @@ import numpy as np
 
 from olgm.acoustic import sphinx_files as files
 from olgm.acoustic._mixtures import Mixtures
+from olgm.acoustic.channel import TUNED_FOR, Channel
+from olgm.acoustic.mel import FilterBank
 from olgm.acoustic.model import Scorer, Spellings
 from olgm.acoustic.sphinx_front_end import FeatureRecipe, SphinxFrontEnd
 from olgm.acoustic.sphinx_params import read_params
@@ -56,15 +58,20 @@ class SphinxModel:
         self.frame_seconds = params.shift / params.samprate
         self._definition = files.read_definition(self.folder / "mdef")
         self.phones = self._definition.phones
-        self._read_gaussians()
+        means, variances = self._read_gaussians()
         self._read_weights()
         self._read_transitions()
         self.units = self._describe_units()
         self._codebooks = self._find_codebooks()
         transform = self.folder / "feature_transform"
-        self.recipe = FeatureRecipe(
-            params, files.read_table(transform)[0] if transform.exists() else None, self._widths
+        self._recipe = FeatureRecipe(
+            params,
+            files.read_table(transform)[0] if transform.exists() else None,
+            [stream.shape[2] for stream in means],
         )
+        self.filter_bank = FilterBank(params)
+        tuned = params == TUNED_FOR and not transform.exists()
+        self._channel = self._fit_channel(means[0], variances[0]) if tuned else None
         self._numbers = {phone: i for i, phone in enumerate(self.phones)}
         self._rows = np.zeros((len(files.POSITIONS), *[len(self.phones)] * 3), np.int32)
         self._rows[*self._definition.contexts.T] = np.arange(
@@ -99,15 +106,11 @@ class SphinxModel:
         )
 
     def front_end(self) -> SphinxFrontEnd:
-        return SphinxFrontEnd(self.recipe)
+        return SphinxFrontEnd(self.filter_bank, self._channel, self._recipe)
 
     def scorer(self, units: Ints, lanes: int = 16) -> Scorer:
         """`lanes` caps the vector width; 4 is the portable code."""
-        weights = self._weights.take(units, axis=2)
-        if weights.dtype == np.uint8:
-            steps = np.exp(-files.SCORE_UNIT * np.arange(256)).clip(min=WEIGHT_FLOOR)
-            weights = steps.astype(np.float32).take(weights)
-        return Mixtures(self._polynomials, weights, self._codebooks[units], lanes)
+        return Mixtures(self._polynomials, self._weights_of(units), self._codebooks[units], lanes)
 
     def context_free_hmm(self, phone: str) -> Hmm:
         return self._row_hmm(self._numbers[phone])
@@ -130,7 +133,25 @@ class SphinxModel:
         units = definition.sequences[definition.sequence.item(row)].tolist()
         return Hmm(tuple(units), self._transitions[definition.matrix.item(row)])
 
-    def _read_gaussians(self) -> None:
+    def _weights_of(self, units: Ints) -> Floats:
+        """Shape (streams, Gaussians, units)."""
+        weights: Floats = self._weights.take(units, axis=2)
+        if self._weights.dtype == np.uint8:
+            steps = np.exp(-files.SCORE_UNIT * np.arange(256)).clip(min=WEIGHT_FLOOR)
+            weights = steps.astype(np.float32).take(weights.view(np.uint8))
+        return weights
+
+    def _fit_channel(self, means: Floats, variances: Floats) -> Channel:
+        """Sum up each context-free state's static cepstra as one Gaussian."""
+        units = self.units.anchors
+        units = units[[not self.phones[p].startswith("+") for p in self.units.phone[units]]]
+        shares, books = _normalized(self._weights_of(units)[0].T), self._codebooks[units]
+        centres = np.einsum("ug,ugd->ud", shares, means[books], dtype=np.float64)
+        squares = np.einsum("ug,ugd->ud", shares, (variances + means**2)[books], dtype=np.float64)
+        variance = (squares - centres**2).mean(axis=0).clip(min=VARIANCE_FLOOR)
+        return Channel(self.filter_bank.cosines, centres, variance, self.units.silent[units])
+
+    def _read_gaussians(self) -> tuple[list[Floats], list[Floats]]:
         means = files.read_gaussians(self.folder / "means")
         variances = files.read_gaussians(self.folder / "variances")
         if [m.shape for m in means] != [v.shape for v in variances]:
@@ -139,8 +160,10 @@ class SphinxModel:
             raise OlgmError(f"{self.folder}: over {MAX_STREAMS} streams are not implemented")
         checksum = zlib.crc32(b"".join(stream.tobytes() for stream in means))
         self.name = f"sphinx-{KNOWN_MODELS.get(checksum, f'{checksum:08x}')}"
-        self._widths = [stream.shape[2] for stream in means]
+        means = [stream.clip(-1e6, 1e6) for stream in means]  # so that squares stay finite
+        variances = [stream.clip(0, 1e12) for stream in variances]
         self._polynomials = _polynomials(means, variances)
+        return means, variances
 
     def _read_weights(self) -> None:
         path = self.folder / "sendump"
@@ -204,7 +227,7 @@ def _polynomials(means: list[Floats], variances: list[Floats]) -> Floats:
         # A Gaussian that collapsed in training fits digital silence better than silence does.
         collapsed = (variance < VARIANCE_FLOOR).any(axis=2)
         collapsed &= ~collapsed.all(axis=1, keepdims=True)
-        mean, variance = mean.clip(-1e6, 1e6), variance.clip(VARIANCE_FLOOR, 1e12)
+        variance = variance.clip(min=VARIANCE_FLOOR)
         peak = 0.5 * np.log(2 * np.pi * variance).sum(axis=2)
         peak += max(0, 1 - peak[~collapsed].min())  # the scorer sorts costs as positive numbers
         rows, size = table[:, stream], mean.shape[2]

@@ -2,19 +2,20 @@
 
 import numpy as np
 
-from olgm.acoustic.cepstra import CepstrumStream, MelCepstrum
+from olgm.acoustic.channel import Channel
+from olgm.acoustic.mel import BLOCK_FRAMES, FilterBank, MelStream
 from olgm.acoustic.sphinx_params import Params
-from olgm.arrays import Floats
+from olgm.arrays import Doubles, Floats
 from olgm.errors import OlgmError
 
 CONTEXT = 4  # frames on each side that the differences reach
+PIECE_BLOCKS, AHEAD_BLOCKS = 16, 8  # about 20 s settle at a time, seeing 10 s further
 
 
 class FeatureRecipe:
     """How a model turns normalized cepstra into streams, each padded to the widest."""
 
     def __init__(self, params: Params, transform: Floats | None, widths: list[int]) -> None:
-        self.cepstrum = MelCepstrum(params)
         self._four_streams = params.feat == "s2_4x"
         size = 51 if self._four_streams else 3 * params.ncep
         self._transform = None if transform is None else transform[: params.ldadim or None].T
@@ -30,14 +31,13 @@ class FeatureRecipe:
                 "use the file that the model was trained with"
             )
         self._columns = np.concatenate([np.resize(stream, max(widths)) for stream in streams])
+        self.width = len(self._columns)
 
-    def features(self, cepstra: Floats, start: int = 0) -> Floats:
-        """The streams of frames `start` onward."""
-        frames = len(cepstra) - start
-        if frames <= 0:
-            return np.empty((0, len(self._columns)), np.float32)
-        rows = np.arange(start - CONTEXT, len(cepstra) + CONTEXT)
-        padded = cepstra.take(rows, axis=0, mode="clip") - self.mean(cepstra)
+    def features(self, cepstra: Doubles) -> Floats:
+        """The streams of each frame of normalized cepstra."""
+        frames = len(cepstra)
+        rows = np.arange(-CONTEXT, frames + CONTEXT)
+        padded = cepstra.astype(np.float32).take(rows, axis=0, mode="clip")
 
         def at(offset: int) -> Floats:
             return padded[CONTEXT + offset : CONTEXT + offset + frames]
@@ -52,18 +52,33 @@ class FeatureRecipe:
             features = features @ self._transform
         return features.take(self._columns, axis=1)
 
-    def mean(self, cepstra: Floats) -> Floats:
-        audible = cepstra[cepstra[:, 0] >= 0]
-        return (audible if len(audible) else cepstra).mean(axis=0)
-
 
 class SphinxFrontEnd:
-    def __init__(self, recipe: FeatureRecipe) -> None:
-        self._recipe = recipe
-        self._stream = CepstrumStream(recipe.cepstrum)
+    """An utterance is normalized as a whole, or piece by piece if it is very long."""
 
-    def feed(self, samples: Floats) -> None:
-        self._stream.feed(samples)
+    def __init__(self, bank: FilterBank, channel: Channel | None, recipe: FeatureRecipe) -> None:
+        self._bank, self._channel, self._recipe = bank, channel, recipe
+        self._mel = MelStream(bank)
+        self._blocks: list[Floats] = []
 
-    def observations(self, start: int = 0) -> Floats:
-        return self._recipe.features(self._stream.cepstra(), start)
+    def feed(self, samples: Floats) -> list[Floats]:
+        self._blocks += self._mel.feed(samples)
+        settled = []
+        while len(self._blocks) >= PIECE_BLOCKS + AHEAD_BLOCKS:
+            features = self._features(self._blocks[: PIECE_BLOCKS + AHEAD_BLOCKS])
+            settled.append(features[: PIECE_BLOCKS * BLOCK_FRAMES])
+            del self._blocks[:PIECE_BLOCKS]
+        return settled
+
+    def rest(self) -> Floats:
+        return self._features(self._blocks + self._mel.rest())
+
+    def _features(self, blocks: list[Floats]) -> Floats:
+        if not blocks:
+            return np.empty((0, self._recipe.width), np.float32)
+        energies = np.concatenate(blocks)
+        if self._channel is not None:
+            return self._recipe.features(self._channel.normalize(energies))
+        cepstra = self._bank.cepstra(energies)
+        audible = cepstra[cepstra[:, 0] >= 0]
+        return self._recipe.features(cepstra - (audible if len(audible) else cepstra).mean(axis=0))

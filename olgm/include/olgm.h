@@ -11,19 +11,30 @@
 #ifndef OLGM_H
 #define OLGM_H
 
+#include <float.h>
 #include <math.h>
 #include <stddef.h>
+#include <stdint.h>
+#include <string.h>
 
 #define OLGM_MAX_RANKS 128
+#define OLGM_LANES 32
 /* The largest gap between two hypotheses, in nats a frame. A missing one counts as this. */
 #define OLGM_MAX_GAP 5.0
 
+/* GCC unrolls a short loop before it would vectorize it, unless told not to. */
+#if defined(__GNUC__) && __GNUC__ >= 8
+#define OLGM_KEEP_LOOP _Pragma("GCC unroll 1")
+#else
+#define OLGM_KEEP_LOOP
+#endif
+
 typedef struct {
     int ranks;
-    long frames;                 /* frames that had an active unit */
-    double scale;                /* nats for one of the host's score units */
-    float best[OLGM_MAX_RANKS];  /* this frame's scores in nats, best first */
-    double sums[OLGM_MAX_RANKS]; /* each rank's sum over the ended frames */
+    long frames;                    /* frames that had an active unit */
+    double scale;                   /* nats for one of the host's score units */
+    float best[OLGM_MAX_RANKS + 1]; /* this frame's scores in nats, best first, and a spare */
+    double sums[OLGM_MAX_RANKS];    /* each rank's sum over the ended frames */
 } olgm_tracker;
 
 /* Start an utterance. `scale` is 1 for natural logs, -1 for costs, log(10) for base 10.
@@ -43,10 +54,80 @@ static inline int olgm_init(olgm_tracker *t, int ranks, double scale) {
 /* Offer one active unit's local score. States that share a unit count once. */
 static inline void olgm_offer(olgm_tracker *t, float score) {
     float nats = score * (float)t->scale;
+    if (!(nats > t->best[t->ranks - 1])) return;
     int i = t->ranks - 1;
-    if (!(nats > t->best[i])) return;
     for (; i > 0 && t->best[i - 1] < nats; i--) t->best[i] = t->best[i - 1];
     t->best[i] = nats;
+}
+
+/* A score that at least `ranks` units reach and few more do: the L-th best of the peaks of
+ * OLGM_LANES interleaved groups. */
+static inline float olgm_floor(const olgm_tracker *t, const float *scores, size_t units) {
+    float peaks[OLGM_LANES], floor = -FLT_MAX, scale = (float)t->scale;
+    int reaching[OLGM_LANES] = {0};
+    for (int i = 0; i < OLGM_LANES; i++) peaks[i] = -FLT_MAX;
+    for (size_t u = 0; u + OLGM_LANES <= units; u += OLGM_LANES)
+        for (int i = 0; i < OLGM_LANES; i++) {
+            float nats = scores[u + i] * scale;
+            peaks[i] = nats > peaks[i] ? nats : peaks[i];
+        }
+    for (int k = 0; k < OLGM_LANES; k++) {
+        OLGM_KEEP_LOOP
+        for (int i = 0; i < OLGM_LANES; i++) reaching[i] += peaks[k] >= peaks[i];
+    }
+    for (int i = 0; i < OLGM_LANES; i++) {
+        float options[2] = {-FLT_MAX, peaks[i]}, peak = options[reaching[i] >= t->ranks];
+        floor = peak > floor ? peak : floor;
+    }
+    return floor;
+}
+
+/* Merge `count` scores in nats into the frame's best, finding each one's place by counting.
+ * `nats` has room for OLGM_MAX_RANKS + 4 more. */
+static inline void olgm_merge(olgm_tracker *t, float *nats, int count) {
+    for (int i = 0; i < t->ranks && t->best[i] > -INFINITY; i++) {
+        nats[count++] = t->best[i];
+        t->best[i] = -INFINITY;
+    }
+    for (int i = 0; i < 4; i++) nats[count + i] = -INFINITY;
+    for (int i = 0; i < count; i++) {
+        int place = 0;
+        for (int k = 0; k < ((count + 3) & ~3); k++) place += nats[k] > nats[i];
+        t->best[place < t->ranks ? place : OLGM_MAX_RANKS] = nats[i];
+    }
+    for (int i = 1; i < count && i < t->ranks; i++) /* equal scores took one place */
+        if (t->best[i] == -INFINITY) t->best[i] = t->best[i - 1];
+}
+
+/* The same as olgm_offer on each score, but several times faster: it is written for compilers to
+ * vectorize, with few branches to mispredict. Give a unit that is not active -inf nats. */
+static inline void olgm_offer_all(olgm_tracker *t, const float *scores, size_t units) {
+    enum { RUN = 16, BATCH = 48 };
+    const float floor = olgm_floor(t, scores, units), scale = (float)t->scale;
+    float found[BATCH + RUN + OLGM_MAX_RANKS + 4];
+    int count = 0;
+    size_t u = 0;
+    for (; u + RUN <= units; u += RUN) {
+        unsigned char passed[RUN];
+        uint64_t any[RUN / 8];
+        OLGM_KEEP_LOOP
+        for (int i = 0; i < RUN; i++) passed[i] = scores[u + i] * scale >= floor;
+        memcpy(any, passed, RUN);
+        if (!(any[0] | any[1])) continue;
+        for (int i = 0; i < RUN; i++) {
+            found[count] = scores[u + i] * scale;
+            count += passed[i];
+        }
+        if (count >= BATCH) {
+            olgm_merge(t, found, count);
+            count = 0;
+        }
+    }
+    for (; u < units; u++) {
+        found[count] = scores[u] * scale;
+        count += found[count] >= floor;
+    }
+    olgm_merge(t, found, count);
 }
 
 /* Close the frame and, unless `ranked` is NULL, copy its `ranks` scores there.
@@ -68,8 +149,9 @@ static inline void olgm_end_frame(olgm_tracker *t) { olgm_close_frame(t, NULL); 
 /* A whole frame at once. `active` marks the units that count; NULL means all. */
 static inline void olgm_update(olgm_tracker *t, const float *scores, const unsigned char *active,
                                size_t units) {
-    for (size_t u = 0; u < units; u++)
-        if (!active || active[u]) olgm_offer(t, scores[u]);
+    if (!active) olgm_offer_all(t, scores, units);
+    for (size_t u = 0; active && u < units; u++)
+        if (active[u]) olgm_offer(t, scores[u]);
     olgm_end_frame(t);
 }
 

@@ -1,4 +1,4 @@
-"""Mel cepstra, computed as Sphinx computes them."""
+"""Mel energies and cepstra, computed as Sphinx computes them."""
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -11,71 +11,74 @@ FULL_SCALE = 32768  # Sphinx works on 16-bit integers
 BLOCK_FRAMES = 128
 
 
-class MelCepstrum:
+class FilterBank:
     """The fixed tables of one front end."""
 
     def __init__(self, params: Params) -> None:
         self.params = params
-        self.window = np.hamming(params.window) * FULL_SCALE
-        self.filters = _mel_filters(params)
         self.cosines = _cosines(params)
+        self._window = np.hamming(params.window) * FULL_SCALE
+        self._filters = _mel_filters(params)
 
-    def block(
-        self, signal: Doubles, frames: int, noise: Doubles | None
-    ) -> tuple[Floats, Doubles | None]:
-        """Cepstra of a pre-emphasized signal, and the noise estimate to pass with the next."""
+    def energies(self, samples: Floats, frames: int) -> Doubles:
+        """Shape (frames, filters). `samples` starts one early, and is padded if it is short."""
         params = self.params
+        signal = np.zeros((frames - 1) * params.shift + params.window)
+        np.multiply(samples[:-1], -params.alpha, out=signal[: len(samples) - 1], dtype=np.float64)
+        signal[: len(samples) - 1] += samples[1:]
         step = signal.itemsize
         windows = as_strided(signal, (frames, params.window), (params.shift * step, step))
         if params.remove_dc == "yes":
             windows = windows - windows.mean(axis=1, keepdims=True)
         padded = np.zeros((frames, params.fft_size))
-        np.multiply(windows, self.window, out=padded[:, : params.window])
-        spectrum = np.fft.rfft(padded)
-        energies = (np.square(spectrum.real) + np.square(spectrum.imag)) @ self.filters
-        if params.remove_noise == "yes":
-            noise = denoise(energies, noise)
-        return (np.log(energies + 1e-4) @ self.cosines).astype(np.float32), noise
+        np.multiply(windows, self._window, out=padded[:, : params.window])
+        squares = np.square(np.fft.rfft(padded).view(np.float64))
+        energies: Doubles = (squares[:, ::2] + squares[:, 1::2]) @ self._filters
+        return energies
+
+    def cepstra(self, energies: Floats) -> Doubles:
+        cepstra: Doubles = np.log(energies + 1e-4) @ self.cosines
+        return cepstra
 
 
-class CepstrumStream:
-    """One utterance's cepstra. Frames are computed in fixed blocks, whatever the chunking."""
+class MelStream:
+    """One utterance's mel energies. Frames are computed in fixed blocks, whatever the chunking."""
 
-    def __init__(self, tables: MelCepstrum) -> None:
-        self._tables = tables
-        self._blocks: list[Floats] = [np.empty((0, tables.params.ncep), np.float32)]
+    def __init__(self, bank: FilterBank) -> None:
+        self._bank = bank
         self._noise: Doubles | None = None
-        self._pending: list[Floats] = [np.zeros(1, np.float32)]  # led by the sample before them
+        self._pending = [np.zeros(1, np.float32)]  # led by the sample before them
         self._pending_count = 0
 
-    def feed(self, samples: Floats) -> None:
-        params = self._tables.params
+    def feed(self, samples: Floats) -> list[Floats]:
+        """The blocks of frames that `samples` completes."""
+        params = self._bank.params
         self._pending.append(samples.copy())
         self._pending_count += len(samples)
         needed = (BLOCK_FRAMES - 1) * params.shift + params.window
         if self._pending_count < needed:
-            return
-        pending = np.concatenate(self._pending)
+            return []
+        blocks, pending = [], np.concatenate(self._pending)
         while len(pending) > needed:
-            signal = self._emphasized(pending[: needed + 1])
-            cepstra, self._noise = self._tables.block(signal, BLOCK_FRAMES, self._noise)
-            self._blocks.append(cepstra)
+            block, self._noise = self._block(pending[: needed + 1], BLOCK_FRAMES)
+            blocks.append(block)
             pending = pending[BLOCK_FRAMES * params.shift :]
         self._pending, self._pending_count = [pending.copy()], len(pending) - 1
+        return blocks
 
-    def cepstra(self) -> Floats:
-        """All frames, as if the utterance ended now: the last is padded with zeros."""
-        params = self._tables.params
+    def rest(self) -> list[Floats]:
+        """The frames after those, as if the utterance ended now."""
+        params = self._bank.params
         if not self._pending_count:
-            return np.concatenate(self._blocks)
+            return []
         frames = max((self._pending_count - params.window) // params.shift + 2, 1)
-        signal = np.zeros((frames - 1) * params.shift + params.window)
-        signal[: self._pending_count] = self._emphasized(np.concatenate(self._pending))
-        return np.concatenate([*self._blocks, self._tables.block(signal, frames, self._noise)[0]])
+        return [self._block(np.concatenate(self._pending), frames)[0]]
 
-    def _emphasized(self, samples: Floats) -> Doubles:
-        signal = samples.astype(np.float64)
-        return signal[1:] - self._tables.params.alpha * signal[:-1]
+    def _block(self, samples: Floats, frames: int) -> tuple[Floats, Doubles | None]:
+        energies = self._bank.energies(samples, frames)
+        wanted = self._bank.params.remove_noise == "yes"
+        noise = denoise(energies, self._noise) if wanted else None
+        return energies.astype(np.float32), noise
 
 
 def _mel_filters(params: Params) -> Doubles:
