@@ -1,4 +1,4 @@
-"""Synthesize the clips in examples/clips. Needs `pip install piper-tts huggingface-hub`.
+"""Synthesize the example and test clips. Needs `pip install piper-tts huggingface-hub`.
 
 The voice is Piper's en_US-ljspeech-medium, trained on the public-domain LJ Speech recordings.
 """
@@ -11,7 +11,7 @@ import soxr
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
-CLIPS = Path(__file__).parent.parent / "examples/clips"
+ROOT = Path(__file__).parent.parent
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 RATE = 16_000
 MARGIN_SECONDS = 0.25
@@ -24,6 +24,7 @@ COMMANDS = [
     "Lock the front door.",
 ]
 OTHER_SPEECH = ["Good morning everyone.", "Order a large pizza."]
+NEAR_MISSES = ["Unlock the front door."]
 
 
 def main() -> None:
@@ -31,13 +32,14 @@ def main() -> None:
     voice = PiperVoice.load(model, settings)
     repeatable = SynthesisConfig(noise_scale=0.0, noise_w_scale=0.0, volume=0.5)
     rng = np.random.default_rng(0)
-    CLIPS.mkdir(exist_ok=True)
-    for text in COMMANDS + OTHER_SPEECH:
+    for text in COMMANDS + OTHER_SPEECH + NEAR_MISSES:
         (chunk,) = voice.synthesize(text, repeatable)
         speech = soxr.resample(chunk.audio_float_array, chunk.sample_rate, RATE)
         samples = np.pad(speech, round(MARGIN_SECONDS * RATE))
         name = "-".join(text.lower().rstrip(".").split())
-        soundfile.write(CLIPS / f"{name}.flac", samples + rng.normal(0, HISS, len(samples)), RATE)
+        folder = ROOT / ("tests/clips" if text in NEAR_MISSES else "examples/clips")
+        folder.mkdir(exist_ok=True)
+        soundfile.write(folder / f"{name}.flac", samples + rng.normal(0, HISS, len(samples)), RATE)
 
 
 if __name__ == "__main__":
