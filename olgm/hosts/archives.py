@@ -60,7 +60,9 @@ def _read_npy(path: str) -> Matrix:
 
 
 def _read_script(path: str) -> Iterator[tuple[str, Matrix]]:
-    for number, line in enumerate(read_text(path, MAX_SCRIPT_BYTES).splitlines(), 1):
+    if not (text := read_text(path, MAX_SCRIPT_BYTES)).strip():
+        raise OlgmError(f"{path}: it lists no matrix; check the step that wrote it")
+    for number, line in enumerate(text.splitlines(), 1):
         if not (fields := line.strip().split(None, 1)):
             continue
         where = f"{path}, line {number}"

@@ -117,7 +117,7 @@ def read_transitions(path: StrPath) -> dict[int, int]:
 
 
 def _lines(path: StrPath) -> list[tuple[str, str]]:
-    lines = map(str.strip, read_text(path, MAX_TEXT_BYTES).split("\n"))
+    lines = map(str.strip, read_text(path, MAX_TEXT_BYTES).splitlines())
     return [(f"{path}, line {number}", line) for number, line in enumerate(lines, 1) if line]
 
 
