@@ -22,9 +22,9 @@ from olgm.verifier import Verifier
 
 # Each loop's n-gram order, and the phone penalties (nats) and n-gram weights that are tried.
 LOOPS = {
-    "phone loop": (0, (0, 3, 6, 9, 12, 16, 22, 30), (0,)),
-    "bigram loop": (2, (0, 6, 14), (0.5, 2, 5)),
-    "trigram loop": (3, (0, 6, 14), (0.5, 2, 5)),
+    "phone loop": (0, (0, 4, 8, 12, 16, 22, 30, 42), (0,)),
+    "bigram loop": (2, (0, 10, 24), (0.5, 2, 5)),
+    "trigram loop": (3, (0, 10, 24), (0.5, 2, 5)),
 }
 TUNING_FRAMES = 45_000  # a larger fit set is sampled down to about this
 TRAINING_FRAMES = 2_000  # of any one clip
@@ -48,7 +48,7 @@ class Network:
     def __init__(self, garbage: Loop | GarbageHmm, recognizer: Recognizer) -> None:
         self.garbage, self.recognizer = garbage, recognizer
         if isinstance(garbage, GarbageHmm):
-            graph = garbage.graph()
+            graph, self.beam = garbage.graph(), np.inf
         else:
             model, spellings = recognizer.model, recognizer.compiled.spellings
             assert isinstance(model, SphinxModel)
@@ -57,6 +57,8 @@ class Network:
             gram = PhoneGram(lexicon, tuple(hmms), SILENCE, garbage.order)
             graph = phone_loop(hmms, gram, garbage.penalty, garbage.weight)
             graph = graph.renumbered(model.units.anchors)
+            # Any phone may follow any other, so a narrow beam loses next to nothing.
+            self.beam = 40 + garbage.penalty + 5 * garbage.weight
         self.decoder = Decoder(graph)
 
     def __reduce__(self) -> tuple[type["Network"], tuple[object, ...]]:
@@ -65,8 +67,7 @@ class Network:
     def __call__(self, anchors: Floats) -> float:
         scores = self.garbage.scores(anchors) if isinstance(self.garbage, GarbageHmm) else anchors
         # Only the score is wanted. Gathering evidence too would overstate a baseline's cost.
-        settings = self.decoder.search
-        search = Viterbi(self.decoder.network, settings.beam, settings.max_active, 1, 1)
+        search = Viterbi(self.decoder.network, self.beam, self.decoder.search.max_active, 1, 1)
         search.advance(score_matrix(scores))
         found = search.sentences(True)
         return found[0][0] if found else np.inf  # too short for any garbage: in doubt, reject

@@ -61,18 +61,23 @@ def fit_verifier(
     false_reject: float | None = None,
     shrinkage: float | None = None,
     method: str = "default",
+    start: Verifier | None = None,
 ) -> Fit:
     """Fit to a table of scores or to decoded examples.
 
     On a table, the default method is an LDA on every column. On evidence, it is an LDA that
     starts from the shipped verifier and also rejects a valid clip heard as the wrong sentence.
+    `start` gives the default method another verifier to start from.
     The "paper" methods are the LDA of Caminero et al. on d and h, on d, or on h.
     """
     if method not in METHODS:
         raise OlgmError(f"method: {method!r} is unknown; use one of {', '.join(METHODS)}")
-    base = shipped_verifier(data) if method == "default" else None
-    target = Target(false_accept, false_reject)
-    fit = fit_dataset(as_dataset(data, base), target, shrinkage, method, base)
+    if start is not None and method != "default":
+        raise OlgmError(f"method {method}: it starts from no verifier; use the default method")
+    base = (start or shipped_verifier(data)) if method == "default" else None
+    fit = fit_dataset(
+        as_dataset(data, base), Target(false_accept, false_reject), shrinkage, method, base
+    )
     if isinstance(data, ScoreTable) and data.ignored:
         fit.warnings.append(
             f"Left out, since they hold text: {', '.join(map(repr, data.ignored))}."
@@ -95,6 +100,7 @@ def fit_dataset(
         lda = fit_lda(dataset.columns(features), reject, speakers, shrinkage)
         draft = Verifier(features=features, weights=lda.weights.tolist(), threshold=0)
     else:
+        base.check(dataset.settings)
         values = np.column_stack([dataset.scores(base)[usable], dataset.values])
         lda = fit_lda(values, reject, speakers, shrinkage, prior=0)
         draft = _corrected(base, dataset.features, lda)
