@@ -126,6 +126,13 @@ def test_what_may_be_a_comment_or_a_word_is_not_guessed(tmp_path):
         Grammar.load(tmp_path / "phrases")
 
 
+@pytest.mark.parametrize("content", ["yes,no,stop", "lights on;1\nstop;2", "go on\tgo\nno\tstop"])
+def test_a_table_is_not_taken_for_phrases(tmp_path, content):
+    (tmp_path / "phrases").write_text(content)
+    with pytest.raises(OlgmError, match="like a table"):
+        Grammar.load(tmp_path / "phrases")
+
+
 def test_a_grammar_survives_pickling_and_its_callers():
     grammar = Grammar.from_jsgf("public <s> = go {verb} <s> | home {place};")
     grammar.interpret(["go", "home"])[1].clear()

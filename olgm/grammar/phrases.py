@@ -10,6 +10,7 @@ MAX_LENGTH = 10_000  # characters in one phrase
 
 _COMMENT = re.compile(r"#(?![0-9])|//")
 _LIST_MARKER = re.compile(r"([-*•]|[0-9]+[.)])\s+")
+_COLUMNS = re.compile(r";|,[^\s0-9]|[^0-9],\S|\S\t\S")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\ufeff]")
 _RULE_SYNTAX = re.compile(r"[|<>\[\]{}]|/[0-9.e-]{1,12}/(?![0-9])")
 
@@ -38,6 +39,11 @@ def phrase_lines(text: str, source: str) -> list[str]:
                 f"{source}, line {number}: {sign[1]} may be a comment or a word; move a comment "
                 "to a line of its own, or spell the word out"
             )
+    if any(lines) and all(_COLUMNS.search(line) for line in lines if line):
+        raise OlgmError(
+            f"{source}: every line is split by commas, semicolons or tabs, like a table; "
+            "keep only one phrase on each line"
+        )
     if all(_LIST_MARKER.match(line) for line in lines if line):
         return [_LIST_MARKER.sub("", line, count=1) for line in lines]
     return lines
