@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from scipy.special import logit
@@ -87,20 +88,15 @@ def evaluate(
     verdicts, notes = dict[str, Verdicts](), []
     if methods is not None:
         verdicts = _judge(methods, test, dataset, recognizer, jobs, progress)
-    elif min((dataset.labels.right[dataset.usable]).sum(), _usable_oov(dataset)) < FEWEST:
+    elif min(dataset.class_sizes) < FEWEST:
         methods = Methods()
-        notes.append(
-            f"Nothing was fitted: that takes a fit set, or {FEWEST} examples of each class."
-        )
+        notes.append(f"Nothing was fitted: that takes a fit set, or {FEWEST} examples a class.")
     else:
         folds, by_speaker = assign_folds(~dataset.labels.valid, dataset.labels.speakers, 2)
+        fit = partial(fit_methods, false_accept=false_accept, jobs=jobs, progress=progress)
         halves = []
         for inside in (folds == 0, folds == 1):
-            methods = fit_methods(
-                _subset(test, ~inside), recognizer,
-                false_accept=false_accept, jobs=jobs, progress=progress,
-            )  # fmt: skip
-            half = _subset(test, inside)
+            methods, half = fit(_subset(test, ~inside), recognizer), _subset(test, inside)
             halves.append(_judge(methods, half, as_dataset(half, base), recognizer, jobs, progress))
         verdicts = {name: _joined(folds, [half[name] for half in halves]) for name in halves[0]}
         notes.append(
@@ -117,7 +113,7 @@ def evaluate(
         raise OlgmError(f"nothing to compare; give a fit set or {FEWEST} examples of each class")
 
     labels = dataset.labels
-    order = sorted(verdicts, key=lambda name: (name in given, name == "fitted")[::-1])
+    order = sorted(verdicts, key=lambda name: name == "fitted")
     metrics = {name: measure(labels, verdicts[name]) for name in order}
     bare_cpu = None
     if recognizer is not None and not isinstance(test, ScoreTable) and dataset.usable.any():
@@ -131,10 +127,6 @@ def evaluate(
     recognized = float(labels.right[labels.valid].mean()) if decoded else None
     summary = Summary(labels.counts, labels.impostor_kind, recognized, bare_cpu, metrics, notes)
     return Evaluation(summary, _cases(test), labels, verdicts)
-
-
-def _usable_oov(dataset: Dataset) -> int:
-    return int((~dataset.labels.valid[dataset.usable]).sum())
 
 
 def _judge(

@@ -60,8 +60,9 @@ def describe(summary: Summary) -> str:
 def tables(summary: Summary) -> list[Table]:
     """Every figure of the summary, leaving out columns and tables that would be empty."""
     methods = summary.methods.items()
+    both_classes = any(metrics.curve for _, metrics in methods)
     overview = Table(
-        f"Separating valid from {summary.impostors} (%)",
+        f"Separating valid from {summary.impostors} (%)" if both_classes else "Overall (%)",
         ["Method", "FAR@5", "right@5", "Equal error", "Calibration error", "Added CPU (ms/s)"],
         [
             [name, m.far_at_5, m.right_at_5, m.equal_error, m.calibration_error, _cpu(m.added_cpu)]

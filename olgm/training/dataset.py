@@ -26,6 +26,13 @@ class Dataset:
     values: Doubles
     settings: Settings
 
+    @property
+    def class_sizes(self) -> tuple[int, int]:
+        """How many usable examples are right, and how many are out of the grammar."""
+        return int(self.labels.right[self.usable].sum()), int(
+            (~self.labels.valid)[self.usable].sum()
+        )
+
     def named(self, pattern: str) -> list[str]:
         """The features whose names match."""
         return [name for name in self.features if re.fullmatch(pattern, name, re.IGNORECASE)]

@@ -143,11 +143,10 @@ def set_threshold(draft: Verifier, dataset: Dataset, scores: Doubles, target: Ta
 
 def check_classes(dataset: Dataset) -> None:
     """Refuse data that has too little of either class."""
-    labels, usable = dataset.labels, dataset.usable
-    right, oov = int((labels.right & usable).sum()), int((~labels.valid & usable).sum())
+    right, oov = dataset.class_sizes
     if min(right, oov) >= 2:
         return
-    counts = ", ".join(f"{count:,} {kind}" for kind, count in labels.counts.items())
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in dataset.labels.counts.items())
     if not dataset.settings:
         raise OlgmError(f"column 'label': {counts}; give at least two rows each of valid and oov")
     raise OlgmError(
