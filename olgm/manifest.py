@@ -11,7 +11,7 @@ import msgspec
 from olgm.errors import OlgmError
 from olgm.files import StrPath
 from olgm.grammar.text import Words, readings, spoken_words
-from olgm.rows import Row, cell_text, read_rows
+from olgm.rows import Row, cell_text, read_rows, speaker_name
 
 VALID = "valid"
 KINDS = (VALID, "near-miss", "speech", "noise")
@@ -85,7 +85,7 @@ def _can_be_read(text: str, words: Words) -> bool:
 
 
 def _clip(row: Row, folder: Path, where: str) -> Clip:
-    audio, speaker, typed_kind, text = (cell_text(row, name) for name in COLUMNS[:4])
+    audio, typed_kind, text = (cell_text(row, name) for name in ("audio", "kind", "text"))
     if not audio or "\0" in audio:
         raise OlgmError(f"{where}, column 'audio': no file name; give the path of a recording")
     kind = re.sub(r"[\s_]+", "-", typed_kind.casefold())
@@ -100,14 +100,17 @@ def _clip(row: Row, folder: Path, where: str) -> Clip:
             f"or one of {', '.join(KINDS)}"
         )
     path = os.path.realpath(folder / audio.replace("\\", "/"))
-    return Clip(path, speaker, kind or (VALID if slots else ""), text, slots)
+    return Clip(path, speaker_name(row), kind or (VALID if slots else ""), text, slots)
 
 
 def _slots(row: Row, where: str) -> dict[str, str]:
     if isinstance(row.get("slots"), dict):
-        return {name: str(value) for name, value in row["slots"].items()}
+        return {name: str(value) for name, value in row["slots"].items() if value is not None}
     pairs = [pair.partition("=") for pair in cell_text(row, "slots").split(";") if pair.strip()]
-    for name, equals, _ in pairs:
-        if not equals:
-            raise OlgmError(f"{where}, column 'slots': {name!r} has no '='; write name=value;...")
+    for name, equals, value in pairs:
+        if not equals or "=" in value:
+            raise OlgmError(
+                f"{where}, column 'slots': {name + equals + value!r} is not one name=value; "
+                "write pairs with semicolons between, as in room=hall;power=on"
+            )
     return {name.strip(): value.strip() for name, _, value in pairs}

@@ -20,6 +20,7 @@ MAX_LINE = 16 * MEGABYTE
 MAX_COLUMNS = 1_000
 MAX_TITLE_LINES = 50
 SEPARATORS = ",\t;|"
+JSON_LIST = re.compile(r"\[\s*(\{|$)")
 NOT_FINITE = re.compile(r'"([^"]{1,100})": ?(NaN|-?Infinity)')
 
 
@@ -33,10 +34,12 @@ def read_rows(
     """
     lines = read_lines(path)
     head = list(islice(lines, MAX_TITLE_LINES))
-    if "".join(head).lstrip().startswith("{"):
-        rows = _json_rows(path, chain(head, lines), known)
+    skipped, separator = _find_start(path, head, key)
+    lines = chain(head[skipped:], lines)
+    if separator is None:
+        rows = _json_rows(path, lines, skipped, known)
     else:
-        rows = _separated_rows(path, head, lines, key, known)
+        rows = _separated_rows(path, lines, skipped, separator, known)
     count = 0
     for count, row in enumerate(rows, 1):
         if count > limit:
@@ -81,13 +84,18 @@ def cell_text(row: Row, column: str) -> str:
     return "" if value is None else str(value).strip()
 
 
+def speaker_name(row: Row) -> str:
+    """In lower case, or "Ann" could be tested on what "ann" was fitted on."""
+    return cell_text(row, "speaker").casefold()
+
+
 def _json_rows(
-    path: StrPath, lines: Iterable[str], known: Collection[str]
+    path: StrPath, lines: Iterable[str], skipped: int, known: Collection[str]
 ) -> Iterator[tuple[int, Row]]:
     decoder = msgspec.json.Decoder(Row)
     keys: list[str] = []
     names: list[str] = []
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(lines, skipped + 1):
         if not line.strip():
             continue
         try:
@@ -105,12 +113,9 @@ def _json_rows(
 
 
 def _separated_rows(
-    path: StrPath, head: list[str], rest: Iterable[str], key: str, known: Collection[str]
+    path: StrPath, lines: Iterable[str], skipped: int, separator: str, known: Collection[str]
 ) -> Iterator[tuple[int, Row]]:
-    skipped, separator = _find_header(path, head, key)
-    reader = csv.reader(
-        chain(head[skipped:], rest), delimiter=separator, skipinitialspace=True, strict=True
-    )
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         header = next(reader)
         names = _column_names(path, header, known)
@@ -138,12 +143,19 @@ def _separated_rows(
         ) from error
 
 
-def _find_header(path: StrPath, head: list[str], key: str) -> tuple[int, str]:
+def _find_start(path: StrPath, head: list[str], key: str) -> tuple[int, str | None]:
+    """The number of title lines, and the separator, which is None for JSON Lines."""
     for number, line in enumerate(head):
+        if JSON_LIST.match(text := line.strip()):
+            raise OlgmError(f"{path}: a JSON list; write one object a line, as jq -c '.[]' does")
+        if text.startswith("{") or text.endswith("}"):  # half an object is not a title
+            return number, None
         separator = max(SEPARATORS, key=line.count)
         cells = [cell.strip().strip('"').strip().casefold() for cell in line.split(separator)]
         if key in cells:
             return number, separator
+    if not any(map(str.strip, head)):
+        raise OlgmError(f"{path}: it is empty; check the step that wrote it")
     raise OlgmError(
         f"{path}: no header with a column named {key!r}; "
         "give CSV or TSV that has one, or JSON Lines"

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from olgm.arrays import MAX_SCORE, Bools, Doubles
 from olgm.errors import OlgmError
 from olgm.files import StrPath
-from olgm.rows import Row, cell_text, read_rows
+from olgm.rows import Row, cell_text, read_rows, speaker_name
 
 COLUMNS = ("label", "id", "speaker")
 LABELS = {
@@ -28,6 +28,8 @@ ROW_NUMBERS = re.compile(r"|Unnamed: \d+")  # the names under which pandas saves
 TEXT = re.compile(r"(?!(nan|n/?a|inf|infinity)$)[./~]*[^\W\d]", re.IGNORECASE)  # words, or a path
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?\d[\d.,]*([eE][-+]?\d+)?")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+# A mark surely groups digits if it is a space, or if the other mark follows as the decimal one.
+GROUPING = re.compile(r"(?<=\d)(\s|,(?=[\d,]{3,40}\.)|\.(?=[\d.]{3,40},))(?=\d{3}(?!\d))")
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def read_table(path: StrPath) -> ScoreTable:
                 raise _not_a_number(f"{path}, line {first[0]}, column {name!r}: {first[1][name]!r}")
         numbers.add(line, row)
         ids.append(cell_text(row, "id") or str(len(valid)))
-        speakers.append(cell_text(row, "speaker"))
+        speakers.append(speaker_name(row))
     if not features:
         raise OlgmError(f"{path}: no column of scores; add at least one beside 'label'")
     return ScoreTable(tuple(features), numbers.matrix(), np.array(valid), ids, speakers, (*texts,))
@@ -145,9 +147,10 @@ class _Numbers:
             plain = sum(map(abs, numbers)) < MAX_SCORE
         except (TypeError, ValueError, OverflowError):
             plain = False
-        if not plain:
+        if plain:
+            self.decimal_point = self.decimal_point or any("." in str(cell) for cell in cells)
+        else:
             numbers = [self._parse(line, name, cell_text(row, name)) for name in self.columns]
-        self.decimal_point = self.decimal_point or any("." in str(cell) for cell in cells)
         self.cells.extend(numbers)
         if len(self.cells) > MAX_CELLS:
             raise OlgmError(f"{self.path}: more than the limit of {MAX_CELLS:,} scores; sample it")
@@ -162,7 +165,8 @@ class _Numbers:
 
     def _parse(self, line: int, column: str, cell: str) -> float:
         where = f"{self.path}, line {line}, column {column!r}: {cell!r}"
-        text = cell.replace("\N{MINUS SIGN}", "-")
+        text = GROUPING.sub("", cell.replace("\N{MINUS SIGN}", "-"))
+        self.decimal_point = self.decimal_point or "." in text
         if "," in text:
             self.first_comma = self.first_comma or where
             self.decimal_comma = self.decimal_comma or not THOUSANDS.fullmatch(text)

@@ -19,6 +19,12 @@ def test_reads_a_manifest_as_a_spreadsheet_saves_it(tmp_path):
     ]
 
 
+def test_reads_json_lines(tmp_path):
+    path = tmp_path / "clips.jsonl"
+    path.write_text('{"audio": "a.wav", "speaker": "Ann", "slots": {"cups": 2, "milk": null}}')
+    assert read_manifest(path) == [Clip(str(tmp_path / "a.wav"), "ann", "valid", "", {"cups": "2"})]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -26,6 +32,7 @@ def test_reads_a_manifest_as_a_spreadsheet_saves_it(tmp_path):
         ("audio,kind\n,valid", "line 2, column 'audio'"),
         ("audio,text\na.wav,", "line 2: neither 'kind' nor 'text'"),
         ("audio,slots\na.wav,hall", "line 2, column 'slots'"),
+        ('audio,slots\na.wav,"room=hall, power=on"', "line 2, column 'slots'.*semicolons"),
         ("file,kind\na.wav,valid", "column named 'audio'"),
     ],
 )

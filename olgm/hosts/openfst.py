@@ -117,7 +117,8 @@ def read_transitions(path: StrPath) -> dict[int, int]:
 
 
 def _lines(path: StrPath) -> list[tuple[str, str]]:
-    lines = map(str.strip, read_text(path, MAX_TEXT_BYTES).splitlines())
+    if not any(lines := [line.strip() for line in read_text(path, MAX_TEXT_BYTES).splitlines()]):
+        raise OlgmError(f"{path}: it is empty; check the step that wrote it")
     return [(f"{path}, line {number}", line) for number, line in enumerate(lines, 1) if line]
 
 
