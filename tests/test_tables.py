@@ -1,11 +1,15 @@
 import json
+import os
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
 import pytest
 
-from olgm import rows, table
+from olgm import Verifier, rows, table
 from olgm.errors import OlgmError
+from olgm.hosts.openfst import read_symbols, read_transitions
 from olgm.table import read_scores, read_table
 
 CLEAN = "id,label,speaker,gap,Mean\na,valid,ann,-1.5,20\nb,oov,bo,0.25,3e2\n"
@@ -25,6 +29,8 @@ SAVED = {
     "a column of text": CLEAN.replace("n\n", "n,Said\n").replace("20\n", "20,lights on\n"),
     "minus sign": CLEAN.replace("-", "\N{MINUS SIGN}"),
     "JSON Lines": "\n".join(map(json.dumps, RECORDS)),
+    "JSON Lines with a title": "\n".join(["// scores", "", *map(json.dumps, RECORDS)]),
+    "a speaker's capital": CLEAN.replace("ann", "Ann"),
 }
 
 
@@ -65,6 +71,12 @@ def test_every_way_of_saving_reads_the_same(save, form, encoding):
         ("label;x\nvalid;1.200\noov;3,5\n", "decimal comma or a thousands separator"),
         ("label,id\nvalid,a\n", "no column of scores"),
         ("label,x\n", "no rows"),
+        ("\n", "it is empty"),
+        (json.dumps(RECORDS), "a JSON list"),
+        (json.dumps(RECORDS, indent=2), "a JSON list"),
+        ('# cut\n"x": 2}\n{"label": 0, "x": 1}', "line 2: .*one object a line"),
+        ("label;x\nvalid;1,200\noov;2,034.5\n", "'1,200' may hold"),
+        ("label;x\nvalid;1.200\noov;2.034,5\n", "decimal comma or a thousands separator"),
         ('{"label": 1, "x": 2}\n{"label": 0, "x": NaN}', "line 2, column 'x': NaN"),
         (CLEAN.replace("-1.5", "high"), "line 2, column 'gap': 'high'"),
         ('{"label": 1, "x": 2}\n{"label": 0, "x": 1, "y": 3}', "line 2, column 'y'"),
@@ -87,12 +99,33 @@ def test_limits_are_enforced(save, monkeypatch, module, limit):
         read_table(save(CLEAN))
 
 
+@pytest.mark.parametrize("cell", ["-1,002,034.25", "-1.002.034,25", "-1\u00a0002\u00a0034,25"])
+def test_thousands_separators_are_read_where_they_can_be_nothing_else(save, cell):
+    assert read_table(save(f"label;x\nvalid;{cell}")).values.tolist() == [[-1_002_034.25]]
+
+
+def test_no_text_of_a_table_steers_or_stops_the_terminal(save, tmp_path):
+    Verifier(features=["x"], weights=[1.0], threshold=0.0).save(tmp_path / "v.json")
+    command = [sys.executable, "-m", "olgm", "verify", "--verifier", tmp_path / "v.json"]
+    options = {"capture_output": True, "env": os.environ | {"PYTHONIOENCODING": "cp1252"}}
+    run = subprocess.run([*command, save("id,x\n[red]\x1b]0;ж\a,-1")], **options)
+    assert run.stdout.startswith(rb"[red]\x1b]0;\u0436\x07  accepted")
+    run = subprocess.run([*command, "\x1b]0;gone.csv"], **options)
+    assert run.stderr.startswith(rb"Error: \x1b]0;gone.csv: cannot read it")
+
+
 def test_new_scores_need_no_label_and_no_order(save):
     path = save("MEAN,note,gap\n20,first try,-1.5\n")
     ids, values = read_scores(path, ["gap", "Mean"])
     assert (ids, values.tolist()) == (["1"], [[-1.5, 20]])
     with pytest.raises(OlgmError, match="no column named 'extra'"):
         read_scores(path, ["gap", "extra"])
+
+
+@pytest.mark.parametrize("read", [read_symbols, read_transitions])
+def test_an_empty_kaldi_table_is_named_as_such(save, read):
+    with pytest.raises(OlgmError, match="it is empty"):
+        read(save("\n"))
 
 
 def test_a_long_table_is_read_exactly_and_never_held_as_text(save):

@@ -1,10 +1,13 @@
 """The `olgm` command. Each subcommand is a module, imported only when it is used."""
 
 import importlib
+import io
+import sys
 from typing import Any
 
 import click
 
+from olgm.cli.printing import plain
 from olgm.errors import OlgmError
 
 COMMANDS = ["recognize", "listen", "fit", "verify", "evaluate", "simulate", "decode", "export"]
@@ -24,10 +27,12 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except OlgmError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException("\n".join(map(plain, str(error).split("\n")))) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="olgm")
 def main() -> None:
     """Recognize spoken commands, and reject everything else."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a user's letters
+        sys.stdout.reconfigure(errors="backslashreplace")

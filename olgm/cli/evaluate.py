@@ -78,7 +78,7 @@ def command(
 
 
 def _print(summary: Summary) -> None:
-    click.echo("\n".join([describe(summary), *summary.notes]))
+    click.echo("\n".join(map(plain, [describe(summary), *summary.notes])))
     for number, table in enumerate(tables(summary)):
         # Intervals for every table would not fit a terminal; the JSON and the report have them.
         rows = [table.header, *([_cell(cell, number == 0) for cell in row] for row in table.rows)]

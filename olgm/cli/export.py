@@ -3,6 +3,7 @@
 import click
 
 from olgm.cli import options
+from olgm.cli.outputs import check_outputs
 from olgm.files import write_atomically
 from olgm.hosts.export import c_header
 from olgm.verifier import Verifier
@@ -15,6 +16,7 @@ from olgm.verifier import Verifier
 @options.false_accept
 def command(verifier: str, output: str | None, name: str, false_accept: float | None) -> None:
     """Write a VERIFIER as a C header, for a decoder that uses olgm.h."""
+    check_outputs([output], [verifier])
     loaded = Verifier.load(verifier)
     if false_accept is not None:
         loaded = loaded.at(false_accept=false_accept)

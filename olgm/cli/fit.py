@@ -6,6 +6,7 @@ import click
 
 from olgm.cli import options
 from olgm.cli.outputs import check_outputs
+from olgm.cli.printing import plain
 from olgm.errors import OlgmError
 from olgm.recognizer import Recognizer
 from olgm.table import ScoreTable
@@ -79,7 +80,7 @@ def command(
     fit.verifier.save(output)
 
     for warning in fit.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+        click.echo(f"Warning: {plain(warning)}", err=True)
     if as_json:
         click.echo(json.dumps({"verifier": output, **fit.verifier.notes}))
         return
