@@ -126,6 +126,13 @@ def test_what_may_be_a_comment_or_a_word_is_not_guessed(tmp_path):
         Grammar.load(tmp_path / "phrases")
 
 
+@pytest.mark.parametrize("title", ["Phrase", "Things to say:"])
+def test_a_title_is_not_taken_for_a_phrase(tmp_path, title):
+    (tmp_path / "phrases").write_text(f"\n{title}\nlights on")
+    with pytest.raises(OlgmError, match=f"line 2: '{title}' may be a title"):
+        Grammar.load(tmp_path / "phrases")
+
+
 @pytest.mark.parametrize("content", ["yes,no,stop", "lights on;1\nstop;2", "go on\tgo\nno\tstop"])
 def test_a_table_is_not_taken_for_phrases(tmp_path, content):
     (tmp_path / "phrases").write_text(content)

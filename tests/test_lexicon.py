@@ -7,6 +7,7 @@ import pocketsphinx
 import pytest
 
 from olgm.errors import OlgmError
+from olgm.grammar import lexicon
 from olgm.grammar.lexicon import pronounce
 
 CMUDICT = Path(pocketsphinx.get_model_path()) / "en-us/cmudict-en-us.dict"
@@ -72,6 +73,13 @@ def test_a_bad_entry_is_named(tmp_path, phones, line, message):
     (tmp_path / "mine").write_text(f"up AH P\n{line}")
     with pytest.raises(OlgmError, match=message):
         pronounce(["up"], CMUDICT, tmp_path / "mine", phones)
+
+
+def test_every_missing_word_gets_a_line_even_with_no_guess(monkeypatch, phones):
+    monkeypatch.setattr(lexicon, "MAX_GUESSES", 2)
+    with pytest.raises(OlgmError) as caught:
+        pronounce(["♥", "xkb", "zigbee"], CMUDICT, None, phones)
+    assert "\n  ♥ ...\n  xkb EH K S K EY B IY\n  zigbee ...\n" in str(caught.value)
 
 
 def test_the_lines_shown_for_missing_words_can_be_pasted(tmp_path, phones):

@@ -11,7 +11,7 @@ from olgm.grammar.text import spoken_words, unaccented
 
 MAX_USER_BYTES = 8 * MEGABYTE
 MAX_PHONES = 100  # in one pronunciation
-MAX_GUESSES = 200
+MAX_GUESSES = 2_000  # they keep an error quick; later words get a line with no phones
 
 _COMMENT = re.compile(r"^\s*(#|;;|//).*|\s(#|//).*")
 _FIELD = re.compile(r'[^\s,;|"=/]+')  # separators and quotes count as spaces
@@ -73,13 +73,14 @@ def _missing(
     words: list[str], built_in: Dictionary, user_dictionary: StrPath | None, known: set[str]
 ) -> OlgmError:
     lines = []
-    for word in words[:MAX_GUESSES]:
-        guess = guess_phones(unaccented(word), built_in)
+    for count, word in enumerate(words):
+        guess = guess_phones(unaccented(word), built_in) if count < MAX_GUESSES else ()
         lines.append(f"{word} {' '.join(guess) if guess and known.issuperset(guess) else '...'}")
     place = user_dictionary or "a text file and pass it as the dictionary (--dictionary FILE)"
     return OlgmError(
         f"grammar: no pronunciation for {', '.join(words)}. Check the spelling, or add these "
-        f"lines to {place}. Their phones are guesses from the spelling, so correct them:\n"
+        f"lines to {place}. Their phones are guesses from the spelling, so correct them and "
+        "fill in any that are left open:\n"
         + "".join(f"  {line}\n" for line in lines)
         + f"The model's phones are {_phone_list(known)}"
     )

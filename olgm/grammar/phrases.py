@@ -11,6 +11,7 @@ MAX_LENGTH = 10_000  # characters in one phrase
 _COMMENT = re.compile(r"#(?![0-9])|//")
 _LIST_MARKER = re.compile(r"([-*•]|[0-9]+[.)])\s+")
 _COLUMNS = re.compile(r";|,[^\s0-9]|[^0-9],\S|\S\t\S")
+_TITLE = re.compile(r"phrases?|.*:", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\ufeff]")
 _RULE_SYNTAX = re.compile(r"[|<>\[\]{}]|/[0-9.e-]{1,12}/(?![0-9])")
 
@@ -43,6 +44,11 @@ def phrase_lines(text: str, source: str) -> list[str]:
         raise OlgmError(
             f"{source}: every line is split by commas, semicolons or tabs, like a table; "
             "keep only one phrase on each line"
+        )
+    if _TITLE.fullmatch(first := next(filter(None, lines), "")):
+        raise OlgmError(
+            f"{source}, line {lines.index(first) + 1}: {first[:40]!r} may be a title; "
+            "put # before it, or move it down if it is a phrase"
         )
     if all(_LIST_MARKER.match(line) for line in lines if line):
         return [_LIST_MARKER.sub("", line, count=1) for line in lines]
