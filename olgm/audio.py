@@ -53,7 +53,7 @@ class Resampler:
     """Converts one utterance, block by block, to mono at `target_rate`."""
 
     def __init__(self, sample_rate: float, target_rate: int) -> None:
-        if not isinstance(sample_rate, Real) or not MIN_RATE <= sample_rate <= MAX_RATE:
+        if not isinstance(sample_rate, float | Real) or not MIN_RATE <= sample_rate <= MAX_RATE:
             raise OlgmError(
                 f"the sample rate is {sample_rate!r}; use {MIN_RATE:,} to {MAX_RATE:,} Hz"
             )

@@ -97,7 +97,7 @@ def read_sendump(path: Path) -> NDArray[np.uint8]:
     costs = cursor.array("u1", 16)
     pairs = cursor.array("u1", streams * gaussians * ((senones + 1) // 2))
     halves = np.stack([pairs & 15, pairs >> 4], axis=-1).reshape(streams, gaussians, -1)
-    return costs[halves[..., :senones]]
+    return np.asarray(costs[halves[..., :senones]], np.uint8)
 
 
 @dataclass(frozen=True)
