@@ -157,9 +157,13 @@ class _Numbers:
 
     def matrix(self) -> Doubles:
         if self.first_comma and (self.decimal_point or not self.decimal_comma):
+            problem = (
+                "has a decimal comma, but other numbers have a point, perhaps between thousands"
+                if self.decimal_comma
+                else "may hold a decimal comma or a thousands separator"
+            )
             raise OlgmError(
-                f"{self.first_comma} may hold a decimal comma or a thousands separator; "
-                "write numbers with a decimal point and no separators"
+                f"{self.first_comma} {problem}; write all with one decimal mark and no separators"
             )
         return np.frombuffer(self.cells).reshape(-1, len(self.columns))
 
