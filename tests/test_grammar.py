@@ -89,6 +89,8 @@ def test_the_first_of_two_phrases_that_sound_alike_is_returned():
         b"# Home\n\n  lights \t on \n// more\nWhat's up?\n\n",
         b"lights on,,\nWhat's up?,,\n,,\n",
         b'"lights on"\n"What\'s up?"\n',
+        b"```text\nlights on\nWhat's up?\n```\n",
+        b"sep=,\nlights on\nWhat's up?\n",
         b"- lights on\n- What's up?\n",
         b"1. lights on\n2. What's up?\n",
         b"lights on\x00\nWhat's up?\n\x1a",
@@ -126,10 +128,10 @@ def test_what_may_be_a_comment_or_a_word_is_not_guessed(tmp_path):
         Grammar.load(tmp_path / "phrases")
 
 
-@pytest.mark.parametrize("title", ["Phrase", "Things to say:"])
+@pytest.mark.parametrize("title", ["Phrase", "Things to say:", "My commands\n"])
 def test_a_title_is_not_taken_for_a_phrase(tmp_path, title):
-    (tmp_path / "phrases").write_text(f"\n{title}\nlights on")
-    with pytest.raises(OlgmError, match=f"line 2: '{title}' may be a title"):
+    (tmp_path / "phrases").write_text(f"\n{title}\nlights on\nstop")
+    with pytest.raises(OlgmError, match=f"line 2: '{title.strip()}' may be a title"):
         Grammar.load(tmp_path / "phrases")
 
 

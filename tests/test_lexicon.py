@@ -54,6 +54,8 @@ def test_accents_are_dropped_for_a_dictionary_that_has_none(entries, phones):
         "kodi K OW D IY\nup AA P\n",
         "\ufeff;;; names\r\n\r\nKodi\tk ow1 d iy0  # the player\r\nUP(2)  AA P",
         'word,phones\n"kodi","K OW D IY"\nup,AA P\n,\n',
+        "My words\nsep=;\n\nWord;Phones\nkodi;K OW D IY\nup;AA P",
+        "kodi K OW D IY\nword phones\nup AA P",
         "kodi: K OW D IY\nup = /AA P/",
     ],
 )

@@ -49,17 +49,21 @@ def pronounce(
 def _read_user_dictionary(path: StrPath, known: set[str]) -> dict[str, list[Phones]]:
     names = {phone.upper(): phone for phone in known} | {phone: phone for phone in known}
     entries: dict[str, list[Phones]] = {}
-    for number, line in enumerate(read_text(path, MAX_USER_BYTES).splitlines(), 1):
+    lines = read_text(path, MAX_USER_BYTES).splitlines()
+    header = next((i for i, line in enumerate(lines, 1) if _HEADER.fullmatch(line)), 0)
+    for number, line in enumerate(lines, 1):
         if not (fields := _FIELD.findall(_COMMENT.sub("", line))) or _HEADER.fullmatch(line):
             continue
         word, *sounds = fields
+        # CMUdict marks stress with a digit, which the models leave out.
+        way = [names.get(sound) or names.get(sound.upper().rstrip("012"), "") for sound in sounds]
+        if number < header and not (way and all(way)):  # a title
+            continue
         if not 0 < len(sounds) <= MAX_PHONES:
             raise OlgmError(
                 f"{path}, line {number}: {word[:40]!r} needs 1 to {MAX_PHONES} phones after it; "
                 "write a word and its phones, as in: hello HH AH L OW"
             )
-        # CMUdict marks stress with a digit, which the models leave out.
-        way = [names.get(sound) or names.get(sound.upper().rstrip("012"), "") for sound in sounds]
         if "" in way:
             raise OlgmError(
                 f"{path}, line {number}: {sounds[way.index('')][:40]!r} is not a phone of the "

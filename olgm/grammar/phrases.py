@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from itertools import groupby
 
 from olgm.errors import OlgmError
 from olgm.grammar.transducer import END, START, Transducer
 
 MAX_LENGTH = 10_000  # characters in one phrase
 
-_COMMENT = re.compile(r"#(?![0-9])|//")
+_COMMENT = re.compile(r"#(?![0-9])|//|```|sep=.?$")  # with Markdown's fence and Excel's hint
 _LIST_MARKER = re.compile(r"([-*•]|[0-9]+[.)])\s+")
 _COLUMNS = re.compile(r";|,[^\s0-9]|[^0-9],\S|\S\t\S")
 _TITLE = re.compile(r"phrases?|.*:", re.IGNORECASE)
@@ -33,6 +34,7 @@ def compile_phrases(phrases: Iterable[str], source: str, unit: str) -> Transduce
 def phrase_lines(text: str, source: str) -> list[str]:
     """The phrase on each line, if any, without what spreadsheets and editors put around it."""
     lines = [line.strip().strip(",;").strip() for line in _CONTROL.sub("", text).splitlines()]
+    title = _title([_unquoted(line) for line in lines if not _COMMENT.match(line)])
     lines = ["" if _COMMENT.match(line) else _unquoted(line) for line in lines]
     for number, line in enumerate(lines, 1):
         if sign := re.search(r"\s(#|//)\s", line):
@@ -45,14 +47,21 @@ def phrase_lines(text: str, source: str) -> list[str]:
             f"{source}: every line is split by commas, semicolons or tabs, like a table; "
             "keep only one phrase on each line"
         )
-    if _TITLE.fullmatch(first := next(filter(None, lines), "")):
+    if title:
         raise OlgmError(
-            f"{source}, line {lines.index(first) + 1}: {first[:40]!r} may be a title; "
+            f"{source}, line {lines.index(title) + 1}: {title[:40]!r} may be a title; "
             "put # before it, or move it down if it is a phrase"
         )
     if all(_LIST_MARKER.match(line) for line in lines if line):
         return [_LIST_MARKER.sub("", line, count=1) for line in lines]
     return lines
+
+
+def _title(lines: list[str]) -> str:
+    """The first line, if it reads as a title or stands alone above one unbroken list."""
+    blocks = [list(block) for filled, block in groupby(lines, bool) if filled]
+    apart = len(blocks) == 2 and len(blocks[0]) == 1 < len(blocks[1])
+    return blocks[0][0] if blocks and (apart or _TITLE.fullmatch(blocks[0][0])) else ""
 
 
 def _unquoted(line: str) -> str:
