@@ -31,7 +31,7 @@ STYLES = {
     "fitted": ("#000000", "-"),
 }
 OTHER_STYLE = ("#56b4e9", "--")
-KIND_COLOURS = {"valid": "#0072b2", "near-miss": "#e69f00", "noise": "#777777"}
+KIND_COLOURS = {"valid": "#0072b2", "near-miss": "#009e73", "noise": "#777777"}
 OOV_COLOUR = "#d55e00"
 
 
@@ -63,7 +63,7 @@ def plot_errors(ax: Axes, curve: Sequence[CurvePoint]) -> None:
     ax.plot(thresholds, accepts + rejects, color="black", label="sum")
     ax.set(xlabel="Threshold", ylabel="Error", ylim=(0, 1.1))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(fontsize="small")
+    _legend_above(ax)
 
 
 def plot_histograms(ax: Axes, labels: Labels, scores: Doubles) -> None:
@@ -72,7 +72,8 @@ def plot_histograms(ax: Axes, labels: Labels, scores: Doubles) -> None:
     if not finite.any():
         return
     low, high = np.quantile(scores[finite], [0.005, 0.995])
-    edges = np.histogram_bin_edges(scores[finite], 40, (low, high))
+    bins = int(np.clip(np.sqrt(2 * finite.sum()), 10, 40))
+    edges = np.histogram_bin_edges(scores[finite], bins, (low, high))
     for kind, count in labels.counts.items():
         chosen = np.clip(scores[finite & (labels.kinds == kind)], edges[0], edges[-1])
         shares = np.histogram(chosen, edges)[0] / count
@@ -80,7 +81,7 @@ def plot_histograms(ax: Axes, labels: Labels, scores: Doubles) -> None:
         ax.stairs(shares, edges, fill=True, alpha=0.5, color=colour, label=kind)
     ax.set(xlabel="Score (larger rejects)", ylabel="Share of the kind")
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.legend(fontsize="small")
+    _legend_above(ax)
 
 
 def plot_reliability(ax: Axes, labels: Labels, verdicts: Verdicts) -> None:
@@ -117,6 +118,13 @@ def save_figure(figure: Figure, path: StrPath) -> None:
         raise OlgmError(f"{path}: unknown kind of picture; end the name in .png, .svg or .pdf")
     with write_atomically(path) as file:
         figure.savefig(file, format=kind, dpi=110)
+
+
+def _legend_above(ax: Axes) -> None:
+    ax.legend(
+        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False,
+        fontsize="small", handlelength=1.2, columnspacing=1,
+    )  # fmt: skip
 
 
 def _literal(name: str) -> str:

@@ -54,7 +54,7 @@ def _det(evaluation: Evaluation) -> str | None:
 
 def _details(evaluation: Evaluation, method: str) -> str:
     figure = Figure((12, 3))
-    spacing = {"left": 0.06, "right": 0.99, "bottom": 0.17, "top": 0.96, "wspace": 0.27}
+    spacing = {"left": 0.06, "right": 0.99, "bottom": 0.17, "top": 0.89, "wspace": 0.27}
     errors, histograms, reliability = figure.subplots(1, 3, gridspec_kw=spacing)
     verdicts = evaluation.verdicts[method]
     plots.plot_errors(errors, evaluation.summary.methods[method].curve)

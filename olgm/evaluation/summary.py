@@ -71,8 +71,8 @@ def tables(summary: Summary) -> list[Table]:
     )
     levels = {
         "At each method's own threshold (%)": {name: m.operating for name, m in methods},
-        f"Medium rejection: SRR {MEDIUM:.0%} (%)": {name: m.medium for name, m in methods},
-        f"High rejection: SRR {HIGH:.0%} (%)": {name: m.high for name, m in methods},
+        f"Medium rejection, at {MEDIUM:.0%} SRR (%)": {name: m.medium for name, m in methods},
+        f"High rejection, at {HIGH:.0%} SRR (%)": {name: m.high for name, m in methods},
     }
     every = [overview, *(_level_table(title, level) for title, level in levels.items())]
     return [table for table in map(_filled, every) if len(table.header) > 1]
