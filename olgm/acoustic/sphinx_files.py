@@ -15,6 +15,7 @@ from olgm.files import MEGABYTE, read_bytes
 MAX_BYTES = 1024 * MEGABYTE
 POSITIONS = "ibes"  # in a word: internal, beginning, end, single
 MAX_PHONES = 256
+MAX_NUMBER = 1e18  # so that a product of two still fits in float32
 SCORE_UNIT = 1024 * math.log(1.0001)  # nats in one step of a quantized mixture weight
 
 
@@ -52,8 +53,8 @@ class _Cursor:
         if self.sizes(1) != [count] or count == 0:
             raise damaged(self.path, "its sizes disagree")
         values = self.array("f4", count).astype(np.float32)
-        if not np.isfinite(values).all():
-            raise damaged(self.path, "some numbers are not finite")
+        if not np.abs(values).max() < MAX_NUMBER:
+            raise damaged(self.path, "some numbers are NaN, infinite or far too large")
         return values
 
 
