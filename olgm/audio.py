@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from olgm.arrays import Floats
 from olgm.errors import OlgmError
-from olgm.files import StrPath
+from olgm.files import StrPath, unreadable
 
 Audio = StrPath | tuple[ArrayLike, float]
 
@@ -84,7 +84,7 @@ def open_audio(audio: Audio) -> Iterator[tuple[Iterator[ArrayLike], float]]:
             with soundfile.SoundFile(os.dup(raw.fileno())) as file:
                 yield _blocks(file), file.samplerate
     except OSError as error:
-        raise OlgmError(f"{audio}: cannot read it ({error.strerror}); check the path") from error
+        raise unreadable(audio, error) from error
     except soundfile.LibsndfileError as error:
         raise OlgmError(
             f"{audio}: not readable as audio ({error.error_string.rstrip('.')}); "

@@ -14,6 +14,10 @@ StrPath = str | os.PathLike[str]
 MEGABYTE = 1 << 20
 
 
+def unreadable(path: StrPath, error: OSError) -> OlgmError:
+    return OlgmError(f"{path}: cannot read it ({error.strerror}); check the path")
+
+
 def read_bytes(path: StrPath, limit: int) -> bytes:
     """Read a whole file, refusing one of more than `limit` bytes."""
     try:
@@ -22,7 +26,7 @@ def read_bytes(path: StrPath, limit: int) -> bytes:
             size = os.fstat(file.fileno()).st_size
             data = file.read((size or limit) + 1) if size <= limit else b""
     except OSError as error:
-        raise OlgmError(f"{path}: cannot read it ({error.strerror}); check the path") from error
+        raise unreadable(path, error) from error
     if max(size, len(data)) > limit:
         raise OlgmError(f"{path}: larger than the limit of {limit // MEGABYTE} MB; split it")
     return data

@@ -12,7 +12,7 @@ import msgspec
 import webencodings
 
 from olgm.errors import OlgmError
-from olgm.files import MEGABYTE, StrPath
+from olgm.files import MEGABYTE, StrPath, unreadable
 
 Row = dict[str, Any]
 
@@ -73,7 +73,7 @@ def read_lines(path: StrPath) -> Iterator[str]:
                     )
             yield rest
     except OSError as error:
-        raise OlgmError(f"{path}: cannot read it ({error.strerror}); check the path") from error
+        raise unreadable(path, error) from error
     except UnicodeError as error:
         raise OlgmError(f"{path}: not UTF-8 text; save it with the UTF-8 encoding") from error
 

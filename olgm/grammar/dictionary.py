@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from olgm.errors import OlgmError
-from olgm.files import MEGABYTE, StrPath, read_bytes
+from olgm.files import MEGABYTE, StrPath, read_bytes, unreadable
 
 MAX_BYTES = 64 * MEGABYTE
 
@@ -55,7 +54,7 @@ def open_dictionary(path: StrPath) -> Dictionary:
     try:
         status = Path(path).stat()
     except OSError as error:
-        raise OlgmError(f"{path}: cannot read it ({error.strerror}); check the path") from error
+        raise unreadable(path, error) from error
     return _open(Path(path), (status.st_ino, status.st_mtime_ns, status.st_size))
 
 

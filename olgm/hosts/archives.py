@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olgm.errors import OlgmError
-from olgm.files import MEGABYTE, StrPath, read_text
+from olgm.files import MEGABYTE, StrPath, read_text, unreadable
 
 MAX_MATRIX_BYTES = 2000 * MEGABYTE
 MAX_SCRIPT_BYTES = 256 * MEGABYTE
@@ -54,7 +54,7 @@ def _read_npy(path: str) -> Matrix:
     try:
         return np.lib.format.open_memmap(path, "r")  # never a pickle, and checked against the size
     except OSError as error:
-        raise OlgmError(f"{path}: cannot read it ({error.strerror}); check the path") from error
+        raise unreadable(path, error) from error
     except Exception as error:  # a damaged header is parsed as Python, which fails in many ways
         raise OlgmError(f"{path}: not a whole array of numbers; write it with np.save") from error
 
@@ -95,7 +95,7 @@ def _open(path: str) -> Iterator[BinaryIO]:
         with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
             yield file
     except OSError as error:
-        raise OlgmError(f"{path}: cannot read it ({error.strerror}); check the path") from error
+        raise unreadable(path, error) from error
 
 
 def _token(file: BinaryIO) -> bytes:
