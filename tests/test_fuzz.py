@@ -1,0 +1,372 @@
+"""Damaged and extreme input gives a sound result or an OlgmError, and nothing else.
+
+OLGM_FUZZ_CASES scales the cases of each target and OLGM_FUZZ_FIRST sets the first one's seed, so
+a failure can be replayed. scripts/fuzz.sh runs many under AddressSanitizer.
+"""
+
+import json
+import math
+import os
+import random
+import struct
+
+import numpy as np
+import pytest
+
+import olgm
+from olgm.acoustic._mixtures import Mixtures
+from olgm.audio import read_audio
+from olgm.grammar.lexicon import pronounce
+from olgm.hosts.openfst import read_symbols, read_transitions
+from olgm.manifest import KINDS, Clip, read_manifest
+from olgm.table import read_table
+from olgm.training.corpus import Example, load_examples, save_examples
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+CASES = int(os.environ.get("OLGM_FUZZ_CASES", 100))
+FIRST = int(os.environ.get("OLGM_FUZZ_FIRST", 0))
+
+SPLICES = [
+    *(sign.encode() for sign in "<>()[]{}|*+;=/\\\"'#.,:-$%0 \n\r\t\0é½°\u0301\u0663\u2028\ufeff"),
+    *b"<NULL> <VOID> <command> <timer> <a.b> public /0/ /1e308/ /* 1st 007 9:59 80s 1/0".split(),
+    b"import <other.*>;", b"import <home.command>;", b"9" * 30, b"\xff", b"(2)", b"SIL", b"-1",
+]  # fmt: skip
+WORDS = [0, 1, 2, 3, 255, 256, 65_535, 2**31 - 1, 2**31, 2**32 - 1, 0x7F7FFFFF, 0x7FC00000]
+VALUES = [0, -1, 1, 2**31, 2**63, 10**30, 1e308, -1e308, 1e-320, 0.5, "", "x", None, True, [], {}]
+EXTREMES = [-np.inf, -3e38, -1e30, -1e10, 0.0, 1e-45, 1e10, 9e29]
+
+
+def fuzz(case, share=1):
+    """Run `share` times the usual number of cases: fewer of slow ones, and more of the kernels."""
+    cases, refused = math.ceil(share * CASES), 0
+    for seed in range(FIRST, FIRST + cases):
+        try:
+            case(random.Random(seed))
+        except olgm.OlgmError:
+            refused += 1
+        except BaseException as error:
+            error.add_note(f"replay with OLGM_FUZZ_FIRST={seed} OLGM_FUZZ_CASES=1")
+            raise
+    print(f"\n{os.environ['PYTEST_CURRENT_TEST']}: {cases:,} cases, {refused:,} refused")
+    assert cases < 100 or refused < 0.97 * cases, "too few cases get past the first checks"
+
+
+def mutate(rng, data, splices=SPLICES):
+    for _ in range(rng.choice([1, 1, 1, 2, 4])):
+        at, other = rng.randrange(len(data) + 1), rng.randrange(len(data) + 1)
+        splice = rng.choice(splices)
+        new, removed = rng.choice(
+            [
+                (splice, 0),
+                (splice, len(splice)),
+                (splice, len(splice)),
+                (rng.randbytes(1), 1),
+                (b"", rng.choice([1, 4, 20, len(data)])),
+                (data[other : other + rng.randrange(40)], 0),
+            ]
+        )
+        data = data[:at] + new + data[at + removed :]
+    return data
+
+
+def mutate_value(rng, value):
+    """Change one place in decoded JSON."""
+    if not (isinstance(value, list | dict) and value) or rng.random() < 0.05:
+        return rng.choice(VALUES)
+    key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    if rng.random() < 0.1:
+        del value[key]
+    elif rng.random() < 0.1 and isinstance(value[key], list):
+        value[key] = rng.choice([[], value[key] * 2, [rng.choice(VALUES)] * len(value[key])])
+    else:
+        value[key] = mutate_value(rng, value[key])
+    return value
+
+
+def mutate_json(rng, data):
+    if rng.random() < 0.2:
+        return mutate(rng, data)
+    return json.dumps(mutate_value(rng, json.loads(data))).encode()
+
+
+def check_result(result):
+    assert 0 <= result.confidence <= 1
+    assert result.accepted == (result.reason is None)
+    json.dumps(result.to_dict(), allow_nan=False)
+
+
+def check_grammar(rng, grammar, model):
+    network, state, words = grammar.network, 0, []
+    while network.arcs[state] and len(words) < 30:
+        word, state, _ = rng.choice(network.arcs[state])
+        words.append(network.words[word])
+    if network.final[state] > -math.inf:
+        assert grammar.parse(grammar.interpret(words)[0]) is not None
+    olgm.Decoder(model.graph(grammar, dict.fromkeys(grammar.words, (("A",), ("A", "B")))))
+
+
+@pytest.fixture(scope="module")
+def samples(examples):
+    return read_audio(examples / "clips/lights-on.flac", 16_000)
+
+
+@pytest.fixture(scope="module")
+def heard(examples, samples):
+    recognizer = olgm.Recognizer(examples / "phrases.txt")
+    return recognizer.verifier, recognizer.evidence((samples, 16_000))
+
+
+def s3(sizes, values):
+    floats = np.ravel(values).astype("<f4")
+    return (
+        b"s3\nendhdr\n"
+        + np.array([0x11223344, *sizes, len(floats)], "<u4").tobytes()
+        + bytes(floats)
+    )
+
+
+def tiny_model_files(form):
+    """A model of three phones and one triphone, in the "text", "8-bit" or "4-bit" formats."""
+    rng = np.random.default_rng(0)
+    files = {
+        "feat.params": b"-nfilt 20\n-transform dct\n-lifter 22\n-remove_noise yes\n-cmn batch\n",
+        "means": s3([3, 1, 4, 39], rng.normal(size=3 * 4 * 39)),
+        "variances": s3([3, 1, 4, 39], rng.uniform(50, 99, size=3 * 4 * 39)),
+        "transition_matrices": s3([3, 2, 3], [[1, 1, 0], [0, 1, 1]] * 3),
+        "words.dict": b"go A B\ngo(2) A\nstop B A B\n",
+    }
+    if form == "text":
+        return files | {
+            "mdef": b"0.3\n3 n_base\n1 n_tri\n12 n_state_map\n8 n_tied_state\n6 n_tied_ci_state\n"
+            b"3 n_tied_tmat\nA - - - n/a 0 0 1 N\nB - - - n/a 1 2 3 N\nSIL - - - filler 2 4 5 N\n"
+            b"A SIL B b n/a 0 6 7 N\n",
+            "mixture_weights": s3([8, 1, 4], rng.uniform(size=32)),
+            "feature_transform": s3([1, 39, 39], np.eye(39)),
+        }
+    rows = struct.pack("<12i", 0, 0, 0, 1, 1, 0, 2, 2, 1, 3, 0, 0x01020001)
+    sizes = struct.pack("<12i", 1, 0, 3, 4, 2, 6, 8, 3, 4, 3, 0, 2)
+    files["mdef"] = b"BMDF" + sizes + b"A\0B\0SIL\0" + rows + struct.pack("<i8H", 8, *range(8))
+    header, weights = [b"feature_count 1", b"cluster_count 0"], struct.pack("<2i", 4, 8)
+    if form == "4-bit":
+        header[1:] = b"cluster_count 16", b"cluster_bits 4", b"mixture_count 4", b"model_count 8"
+        weights = b""
+    strings = b"".join(struct.pack("<i", len(text)) + text for text in [*header, b""])
+    return files | {"sendump": strings + weights + rng.bytes(32)}
+
+
+def write_model(folder, files):
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    return olgm.load_model(folder)
+
+
+@pytest.fixture(scope="module")
+def tiny_model(tmp_path_factory):
+    return write_model(tmp_path_factory.mktemp("model"), tiny_model_files("text"))
+
+
+def test_jsgf(examples, tmp_path, tiny_model):
+    (tmp_path / "other.jsgf").write_text("grammar other; public <x> = x [<home.command>];")
+    seeds = [
+        (examples / "home.jsgf").read_bytes(),
+        b"grammar home; import <other.x>;"
+        b'public <command> = /2/ (a* "b 2") {t} [<timer>] {u=v} | /1/ c+ <x>;'
+        b"<timer> = (3.5 | $5.20 | <NULL>)+ <command> {again};",
+    ]
+
+    def case(rng):
+        (tmp_path / "home.jsgf").write_bytes(mutate(rng, rng.choice(seeds)))
+        check_grammar(rng, olgm.Grammar.load(tmp_path / "home.jsgf"), tiny_model)
+
+    fuzz(case)
+
+
+def test_phrase_lists(tmp_path, tiny_model):
+    seed = "# Home\nWhat's 1,500.25?\n-3°C or 50%\n7:30pm, $5.20 & 21st\nR2-D2 1½\n".encode()
+
+    def case(rng):
+        (tmp_path / "phrases").write_bytes(mutate(rng, seed))
+        check_grammar(rng, olgm.Grammar.load(tmp_path / "phrases"), tiny_model)
+
+    fuzz(case)
+
+
+def test_dictionaries(tmp_path):
+    seed, phones = b";; words\ngo A B\ngo(2) A\nstop B A B\nunderstanding A A\n", ["A", "B", "SIL"]
+
+    def case(rng):
+        for name in ("built-in", "own"):
+            (tmp_path / name).write_bytes(mutate(rng, seed) if rng.random() < 0.6 else seed)
+        own = rng.choice([tmp_path / "own", None])
+        found = pronounce(["go", "stop", "understanding"], tmp_path / "built-in", own, phones)
+        assert all(way and set(way) <= set(phones) for ways in found.values() for way in ways)
+
+    fuzz(case)
+
+
+def test_tables(tmp_path):
+    seeds = [
+        b'Scores\nid,label,speaker,gap,note\na,valid,ann,-1.5,x\n"b",oov,bo,"1,200.5",y\n',
+        b"label;gap\n1;-1,5\n0;3e2\n",
+        b'{"label": true, "gap": -1.5, "id": 1}\n{"label": 0, "gap": 300, "id": "b"}\n',
+    ]
+
+    def case(rng):
+        (tmp_path / "table").write_bytes(mutate(rng, rng.choice(seeds)))
+        table = read_table(tmp_path / "table")
+        assert table.values.shape == (len(table.valid), len(table.features))
+        assert np.isfinite(table.values).all()
+
+    fuzz(case)
+
+
+def test_manifests(tmp_path):
+    seeds = [
+        b'audio,speaker,kind,text,slots\na/1.wav,ann,valid,"go, 2",a=b;c=d\n2.wav,,noise,,\n',
+        b'{"audio": "a/1.wav", "text": "go", "slots": {"a": 1}}\n{"audio": "b", "kind": "noise"}',
+    ]
+
+    def case(rng):
+        (tmp_path / "clips").write_bytes(mutate(rng, rng.choice(seeds)))
+        assert all(clip.kind in KINDS or clip.text for clip in read_manifest(tmp_path / "clips"))
+
+    fuzz(case)
+
+
+def test_kaldi_tables(tmp_path):
+    states = b"Transition-state 1: pdf = 4\n Transition-id = 1 p = 0.75 [self-loop]\n2 7\n"
+    seeds = [(read_symbols, b"<eps> 0\nyes 1\nno\t22\n"), (read_transitions, states)]
+
+    def case(rng):
+        read, seed = rng.choice(seeds)
+        (tmp_path / "table").write_bytes(mutate(rng, seed))
+        assert all(number >= 0 for number in read(tmp_path / "table"))
+
+    fuzz(case)
+
+
+@pytest.mark.parametrize("form", ["text", "8-bit", "4-bit"])
+def test_sphinx_models(tmp_path, samples, form):
+    files, grammar = tiny_model_files(form), olgm.Grammar.from_phrases(["go", "go stop"])
+    verifier = olgm.Verifier(features=["d1"], weights=[1.0], threshold=0.0)
+    binary = [struct.pack("<I", word) for word in WORDS] + [b"\0", b"\1", b"\5", b"\xff"]
+
+    def case(rng):
+        name = rng.choice(list(files))
+        data, head = files[name], rng.choice([40, 1 << 20])  # most checks are on the first bytes
+        splices = SPLICES + [b"1", b"7", b"99"] * 9 if data.isascii() else binary
+        model = write_model(
+            tmp_path, files | {name: mutate(rng, data[:head], splices) + data[head:]}
+        )
+        recognizer = olgm.Recognizer(grammar, model=model, verifier=verifier)
+        check_result(recognizer.recognize((samples[2000:7000], 16_000)))
+
+    fuzz(case, 0.5)
+
+
+def test_verifier_files(tmp_path, heard):
+    shipped, evidence = heard
+    path, names = tmp_path / "verifier.json", shipped.features[:2]
+    layer = {"weights": [[1.0] * len(names)], "biases": [0.0], "outputs": [1.0]}
+    fields = {"features": names, "weights": [0.5] * len(names), "slope": 1.0, "intercept": 0.0}
+    if shipped.words:
+        fields["words"] = {"features": shipped.words.features[:1], "weights": [1.0]}
+    curve = {"threshold": 0.0, "false_accepts": [[0.01, -1.0], [0.5, 1.0]], "hidden": layer}
+    seed = json.dumps({"format": 1, "settings": {"ranks": 20}} | fields | curve).encode()
+
+    def case(rng):
+        path.write_bytes(mutate_json(rng, seed))
+        verifier = olgm.Verifier.load(path)
+        check_result(verifier.verify(evidence))
+        check_result(verifier.at(false_accept=0.05).verify(evidence))
+
+    fuzz(case)
+
+
+def test_evidence_files(tmp_path, heard):
+    verifier, evidence = heard
+    path = tmp_path / "evidence.jsonl"
+    save_examples([Example(clip=Clip("a", kind="valid"), right=[True], evidence=evidence)], path)
+    seed = path.read_bytes()
+
+    def case(rng):
+        path.write_bytes(mutate_json(rng, seed))
+        for example in load_examples(path):
+            check_result(verifier.verify(example.evidence))
+
+    fuzz(case)
+
+
+def random_numbers(rng, *shape):
+    """Ordinary numbers, perhaps with ties, extremes or one that must be refused."""
+    generator = np.random.default_rng(rng.getrandbits(32))
+    numbers = generator.normal(-3, 3, shape).round(rng.choice([0, 6]))
+    odd = generator.random(shape) < rng.choice([0, 0, 0.05, 0.5, 1])
+    numbers[odd] = generator.choice(rng.sample(EXTREMES, 2), odd.sum())
+    if numbers.size and rng.random() < 0.02:
+        numbers.flat[rng.randrange(numbers.size)] = rng.choice([np.nan, np.inf, 1e300])
+    return numbers.astype(np.float64, rng.choice("CF"))
+
+
+def test_the_search():
+    verifier = olgm.Verifier(features=["d1"], weights=[1.0], threshold=0.0)
+
+    def case(rng):
+        states, units = rng.choice([1, 3, 10, 60]), rng.choice([2, 5, 40])
+        arcs = []
+        for weight in random_numbers(rng, rng.randrange(5 * states)):
+            source, target = rng.randrange(states), rng.randrange(states)
+            epsilon = rng.random() < (0.4 if source < target else 0.002)
+            unit = -1 if epsilon else rng.randrange(units)
+            arcs.append(olgm.Arc(source, target, unit, rng.choice([-2, -1, -1, 0, 1]), weight))
+        finals = {rng.randrange(states): weight for weight in random_numbers(rng, states)}
+        graph = olgm.Graph.from_arcs(arcs, finals, "ab", marks=rng.choice(["start", "end"]))
+        search = olgm.Search(
+            beam=rng.choice([1e-6, 3, 100, 1e38, math.inf]),
+            max_active=rng.choice([1, 2, 7, 10**8]),
+            nbest=rng.choice([1, 2, 15, 200]),
+            ranks=rng.choice([1, 3, 20, 64]),
+        )
+        index = np.arange(units, dtype=np.int32)
+        facts = rng.choice([None, olgm.Units(index // 2, index % 2 == 0, index == 0, index < 9)])
+        stream = olgm.Decoder(graph, search, units=facts).stream()
+        for _ in range(rng.randrange(4)):
+            frames = rng.choice([0, 1, 2, 9, 30] * 4 + [1500] * (search.nbest < 200))
+            stream.feed(random_numbers(rng, frames, units + rng.choice([0] * 20 + [-1, 3])))
+            rng.choice([stream.partial, stream.finish])()
+        check_result(verifier.verify(stream.finish()))
+
+    fuzz(case, 4)
+
+
+def test_the_tracker():
+    def case(rng):
+        tracker = olgm.GarbageTracker(rng.choice([1, 2, 20, 64]), scale=rng.choice([1, 1, -1, 1e9]))
+        for _ in range(2):
+            scores = random_numbers(rng, rng.randrange(5), rng.choice([0, 1, 7, 8, 9, 300]))
+            tracker.update(scores, rng.choice([None, random_numbers(rng, *scores.shape) > -3]))
+        means = tracker.evidence(random_numbers(rng, rng.randrange(20))).rank_means
+        assert np.isfinite(means).all()
+        assert means == sorted(means, reverse=True)
+
+    fuzz(case, 4)
+
+
+def test_the_gaussian_scorer():
+    def case(rng):
+        codebooks, streams, gaussians, width, units, frames = (
+            rng.choice(sizes)
+            for sizes in ([1, 3], [1, 4], [1, 3, 17, 256], [1, 13], [1, 5, 33], [0, 1, 15, 17, 70])
+        )
+        with np.errstate(over="ignore"):
+            table = random_numbers(rng, codebooks, streams, gaussians, 1 + 2 * width).astype(
+                "f4", "C"
+            )
+            frames = random_numbers(rng, frames, streams * width).astype("f4", "C")
+        weights = np.full((streams, gaussians, units), 0.1, np.float32)
+        owners = np.array([rng.randrange(codebooks) for _ in range(units)], np.int32)
+        scores = Mixtures(table, weights, owners, rng.choice([4, 8, 16]))(frames)
+        assert scores.shape == (len(frames), units)
+
+    fuzz(case, 4)
