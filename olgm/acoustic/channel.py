@@ -5,10 +5,11 @@ its share of silence, so subtracting it removes what was to be recognized. Here 
 instead the one under which the frames look most like the model's own sounds.
 """
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 
+from olgm.acoustic._sounds import Sounds
 from olgm.acoustic.sphinx_params import Params
 from olgm.arrays import Bools, Doubles, Floats
 
@@ -32,74 +33,67 @@ TELEPHONE_FILTERS = 19  # those that lie below 4 kHz
 TELEPHONE_DROP = 1e-3  # the top filters against those near 3 kHz, when nothing is up there
 
 
-class _Band(NamedTuple):
-    """The tables for judging frames by their first `filters` log energies."""
-
-    filters: int
-    project: Doubles  # (filters, cepstra): log energies to precision-weighted cepstra
-    precision: Doubles  # (cepstra, cepstra)
-    biases: Doubles  # (sounds,)
-
-
 class Channel:
     """Built from the `means` of the model's context-free states and their shared `variance`."""
 
     def __init__(self, cosines: Doubles, means: Doubles, variance: Doubles, silent: Bools) -> None:
-        self._cosines, self._spectra = cosines, np.linalg.pinv(cosines)
-        self._means, self._variance = means, variance
-        self._weights = FRAME_WEIGHT * np.where(silent, SILENCE_WEIGHT, 1)
-        self._prior = np.diag(OFFSET_SPREAD**-2.0)
-        self._wide = self._band(len(cosines), silent)
-        self._telephone = self._band(TELEPHONE_FILTERS, silent)
+        self._wide = _Band(len(cosines), cosines, means, variance, silent)
+        self._telephone = _Band(TELEPHONE_FILTERS, cosines, means, variance, silent)
 
     def normalize(self, energies: Floats) -> Doubles:
         """Cepstra of (frames, filters) mel energies, with the channel's offset removed."""
-        totals = energies.sum(axis=0)
-        narrow = totals[-3:].max() < TELEPHONE_DROP * totals[16:TELEPHONE_FILTERS].mean()
-        band = self._telephone if narrow else self._wide
-        heard = energies[:, : band.filters] + np.float32(1e-4)
-        logs = np.log(heard + FLOOR * np.exp(np.log(heard).mean(axis=1).max()))
-        offset = self._offset(logs, band)
-        if narrow:
-            # The missing filters get what each frame's likely sounds would have put there.
-            residuals = logs @ band.project - offset @ band.precision
-            expected = self._posteriors(residuals, band) @ self._means
-            expected += (residuals - expected @ band.precision) * self._variance
-            logs = np.hstack([logs, (expected + offset) @ self._spectra[:, band.filters :]])
-        return logs @ self._cosines - offset
+        totals = energies.sum(axis=0).tolist()
+        middle = totals[16:TELEPHONE_FILTERS]
+        narrow = max(totals[-3:]) < TELEPHONE_DROP * sum(middle) / len(middle)
+        return (self._telephone if narrow else self._wide).normalize(energies)
 
-    def _offset(self, logs: Floats, band: _Band) -> Doubles:
-        """The most probable offset, by expectation-maximization."""
-        stride = 1 + len(logs) // SAMPLED_FRAMES
-        logs = logs[::stride]
-        colour = (USUAL_OFFSET @ self._spectra)[: band.filters].mean()
-        levels = (np.sort(logs.mean(axis=1)) - colour) / self._spectra[0, 0]
-        # The second start is for steady noise, which has no peak and should pass for silence.
-        usual = USUAL_OFFSET.copy()
-        usual[0] = max(
-            levels[-1] - PEAK_ABOVE_OFFSET, levels[len(levels) // 10] + QUIET_BELOW_OFFSET
+
+class _Band:
+    """Judges frames by their first `filters` log energies."""
+
+    def __init__(
+        self, filters: int, cosines: Doubles, means: Doubles, variance: Doubles, silent: Bools
+    ) -> None:
+        self._filters, self._cosines = filters, cosines
+        spectra = np.linalg.pinv(cosines)
+        seen, self._unseen = spectra[:, :filters], spectra[:, filters:]
+        self._colour, self._c0 = (USUAL_OFFSET @ seen).mean(), spectra[0, 0]
+        covariance = seen.T * variance @ seen + RIPPLE**2 * np.eye(filters)
+        project = np.linalg.solve(covariance, seen.T) * OFFSET_SPREAD
+        # Along these axes the offset's parts are independent, both in the prior and in the frames.
+        self._precision, axes = np.linalg.eigh(OFFSET_SPREAD[:, None] * seen @ project)
+        self._project = project @ axes
+        self._to_axes, self._from_axes = axes / OFFSET_SPREAD[:, None], axes.T * OFFSET_SPREAD
+        self._correction = self._to_axes.T * variance
+        self._sounds = Sounds(
+            means @ self._to_axes,
+            self._precision,
+            np.log(SILENCE_ODDS) * silent,
+            np.where(silent, SILENCE_WEIGHT, 1),
         )
-        offset, projected = usual, logs @ band.project
-        for _ in range(ROUNDS):
-            posteriors = self._posteriors(projected - offset @ band.precision, band)
-            weights = stride * (posteriors @ self._weights)
-            misfit = weights @ projected - weights @ posteriors @ self._means @ band.precision
-            offset = np.linalg.solve(
-                weights.sum() * band.precision + self._prior, misfit + self._prior @ usual
-            )
-        return offset
 
-    def _posteriors(self, residuals: Doubles, band: _Band) -> Floats:
-        scores = (residuals @ self._means.T + band.biases).astype(np.float32)
-        scores -= scores.max(axis=1, keepdims=True)
-        odds: Floats = np.exp(np.maximum(scores, -30, out=scores), out=scores)
-        odds /= odds.sum(axis=1, keepdims=True)
-        return odds
+    def normalize(self, energies: Floats) -> Doubles:
+        heard = energies[:, : self._filters] + np.float32(1e-4)
+        loudest = np.log(heard).sum(axis=1).max().item() / self._filters
+        logs = np.log(heard + FLOOR * math.exp(loudest), dtype=np.float64)
+        stride = 1 + len(logs) // SAMPLED_FRAMES
+        sample, usual = logs[::stride] @ self._project, self._usual(logs[::stride])
+        offset = self._sounds.offset(sample, usual, FRAME_WEIGHT * stride, ROUNDS)
+        if self._unseen.size:
+            # The missing filters get what each frame's likely sounds would have put there.
+            frames = logs @ self._project
+            sounds = self._sounds.expected(frames, offset) + offset
+            surprise = (frames - sounds * self._precision) @ self._correction
+            logs = np.hstack([logs, (sounds @ self._from_axes + surprise) @ self._unseen])
+        return logs @ self._cosines - offset @ self._from_axes
 
-    def _band(self, filters: int, silent: Bools) -> _Band:
-        spectra = self._spectra[:, :filters]
-        covariance = spectra.T * self._variance @ spectra + RIPPLE**2 * np.eye(filters)
-        project = np.linalg.solve(covariance, spectra.T)
-        precision = spectra @ project
-        biases = np.log(SILENCE_ODDS) * silent - (self._means @ precision * self._means).sum(1) / 2
-        return _Band(filters, project, precision, biases)
+    def _usual(self, logs: Doubles) -> Doubles:
+        """The offset to expect, given only how loud the frames are."""
+        sums = sorted(logs.sum(axis=1).tolist())
+        peak, quiet = (
+            (sums[rank] / self._filters - self._colour) / self._c0 for rank in (-1, len(sums) // 10)
+        )
+        usual = USUAL_OFFSET.copy()
+        # The second is for steady noise, which has no peak and should pass for silence.
+        usual[0] = max(peak - PEAK_ABOVE_OFFSET, quiet + QUIET_BELOW_OFFSET)
+        return usual @ self._to_axes

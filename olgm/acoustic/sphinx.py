@@ -11,6 +11,7 @@ import numpy as np
 
 from olgm.acoustic import sphinx_files as files
 from olgm.acoustic._mixtures import Mixtures
+from olgm.acoustic._sounds import MAX_SOUNDS
 from olgm.acoustic.channel import TUNED_FOR, Channel
 from olgm.acoustic.mel import FilterBank
 from olgm.acoustic.model import Scorer, Spellings
@@ -26,8 +27,9 @@ from olgm.grammar.triphones import Hmm, compile_graph
 from olgm.graph import Graph
 
 SILENCE = "SIL"
-WORD_PENALTY = -20.0
+WORD_PENALTY = -25.0
 SILENCE_PENALTY = -10.0
+SILENCE_FRAME_PENALTY = -0.7  # or silence takes the weak ends of words, above all in noise
 LANGUAGE_WEIGHT = 6.5  # frames are scored as if independent, which overstates their evidence
 
 VARIANCE_FLOOR = 1e-4
@@ -60,8 +62,8 @@ class SphinxModel:
         self.phones = self._definition.phones
         means, variances = self._read_gaussians()
         self._read_weights()
-        self._read_transitions()
         self.units = self._describe_units()
+        self._read_transitions()
         self._codebooks = self._find_codebooks()
         transform = self.folder / "feature_transform"
         self._recipe = FeatureRecipe(
@@ -71,6 +73,7 @@ class SphinxModel:
         )
         self.filter_bank = FilterBank(params)
         tuned = params == TUNED_FOR and not transform.exists()
+        tuned &= len(self.units.anchors) <= MAX_SOUNDS
         self._channel = self._fit_channel(means[0], variances[0]) if tuned else None
         self._numbers = {phone: i for i, phone in enumerate(self.phones)}
         self._rows = np.zeros((len(files.POSITIONS), *[len(self.phones)] * 3), np.int32)
@@ -185,6 +188,7 @@ class SphinxModel:
         if states > MAX_STATES or np.tril(counts, -1).any():
             raise OlgmError(f"{path}: only left-to-right HMMs of up to {MAX_STATES} states work")
         logs = np.where(counts > 0, np.log(_normalized(counts).clip(min=1e-4)), -np.inf)
+        logs[self._definition.matrix[self.phones.index(SILENCE)]] += SILENCE_FRAME_PENALTY
         self._transitions = [tuple(map(tuple, matrix)) for matrix in logs.tolist()]
 
     def _describe_units(self) -> Units:
