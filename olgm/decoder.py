@@ -8,7 +8,6 @@ from msgspec.structs import asdict
 from numpy.typing import ArrayLike
 
 from olgm._network import Network
-from olgm._ranks import best_scores
 from olgm._viterbi import Viterbi
 from olgm.arrays import Floats, score_matrix
 from olgm.errors import OlgmError
@@ -112,7 +111,9 @@ class DecoderStream:
         decoder = self._decoder
         with self._lock:
             sentences = self._viterbi.sentences(True) if self.frames else []
-            hypotheses = [self._hypothesis(score, marks) for score, marks in sentences]
+            hypotheses = [
+                self._hypothesis(score, marks) for score, marks in sentences if score > -np.inf
+            ]
             references = {name: np.concatenate(parts) for name, parts in self._references.items()}
             speech_frames = None
             if "silence" in references:
@@ -133,12 +134,13 @@ class DecoderStream:
 
     def _reference_scores(self, scores: Floats, ranked: Floats) -> dict[str, Floats]:
         """What each frame could have scored, to hold the best path against."""
-        references = {"active": ranked[:, 0].copy(), "garbage": ranked.mean(axis=1)}
+        references = {
+            "active": ranked[:, 0].copy(),
+            "garbage": ranked.mean(axis=1, dtype=np.float64),
+        }
         if self._decoder.units is not None:
             anchors = scores.take(self._decoder.anchors, axis=1)
-            best = best_scores(anchors, ranked.shape[1])
-            references["anchor"] = best[:, 0].copy()
-            references["anchors"] = best.mean(axis=1)
+            references["anchor"] = anchors.max(axis=1)
             if len(self._decoder.silent_anchors):
                 references["silence"] = anchors[:, self._decoder.silent_anchors].max(axis=1)
         return references

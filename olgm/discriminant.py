@@ -1,11 +1,10 @@
 """A function from named features to a score and a probability, on numpy alone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import msgspec
 import numpy as np
-from numpy.typing import ArrayLike
 
 from olgm.arrays import Doubles
 from olgm.errors import OlgmError
@@ -48,10 +47,10 @@ class Discriminant(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         layer = [hidden.weights, hidden.biases, hidden.outputs] if hidden else []
         return [np.array(values, np.float64) for values in (self.weights, *layer)]
 
-    def select(self, named: Mapping[str, ArrayLike]) -> Doubles:
-        """This discriminant's features, as the last axis of an array."""
+    def select(self, rows: Sequence[Mapping[str, float]]) -> Doubles:
+        """This discriminant's features of each row, as a matrix."""
         try:
-            return np.array([named[name] for name in self.features], np.float64).T
+            return np.array([[row[name] for name in self.features] for row in rows], np.float64)
         except KeyError as error:
             raise OlgmError(
                 f"the verifier needs the feature {error}, which this input lacks; "

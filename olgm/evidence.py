@@ -1,5 +1,6 @@
 """What a search finds out about one utterance, and the settings that it depends on."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from numbers import Integral, Real
 
@@ -12,6 +13,7 @@ from olgm.errors import OlgmError
 
 MAX_NBEST = 200
 MAX_ACTIVE = 100_000_000
+TIE = 1e-3  # nats within which two sentences are homophones
 
 Settings = dict[str, str | float]
 
@@ -73,6 +75,12 @@ class Hypothesis(Struct, frozen=True):
     score: float
     words: list[Word]
 
+    def places(self, words: list[Word]) -> list[int | None]:
+        """For each of another hypothesis's words, the index of the same word here at that time."""
+        own, ends = self.words, [word.end for word in self.words]
+        found = [(bisect_left(ends, (w.start + w.end) / 2), w.word) for w in words]
+        return [i if i < len(own) and own[i].word == word else None for i, word in found]
+
 
 class Path(Struct, frozen=True):
     """The best hypothesis's alignment. Each list has one entry for each run of one unit."""
@@ -95,3 +103,31 @@ class Evidence(Struct, frozen=True, kw_only=True):
     choices: list[int] = []  # for each best word, how many words the grammar allowed there
     unfinished: float = 0.0  # nats by which the best partial sentence beat the best whole one
     speech_frames: int | None = None  # frames that silence clearly fails to explain
+
+    @property
+    def rivals(self) -> list[tuple[float, Hypothesis]]:
+        """The later hypotheses, each with the nats that it trails by. Homophones are left out."""
+        gaps = [(self.hypotheses[0].score - other.score, other) for other in self.hypotheses[1:]]
+        return [(gap, other) for gap, other in gaps if gap > TIE]
+
+    def check(self) -> None:
+        """Refuse evidence whose parts disagree, as those from a damaged file may."""
+        if self.settings.get("nbest") not in range(1, MAX_NBEST + 1):  # files hold it as a float
+            raise OlgmError(f"the settings need an nbest from 1 to {MAX_NBEST}")
+        if not 0 <= self.frames < 2**31:
+            raise OlgmError(f"frames is {self.frames}; give the utterance's length")
+        if (path := self.path) is None:
+            return
+        if min(self.unfinished, self.speech_frames or 0, *(n - 1 for n in self.choices), 0) < 0:
+            raise OlgmError("a count or `unfinished` is too small")
+        words = len(self.hypotheses[0].words) if self.hypotheses else 0
+        columns = (path.frames, path.phone, path.opens, path.word, *path.gaps.values())
+        if not (
+            len(set(map(len, columns))) == 1
+            and {"active", "garbage"} <= path.gaps.keys()
+            and len(self.choices) == words
+            and min(path.frames, default=0) > 0
+            and sum(path.frames) == self.frames
+            and -1 <= min(path.word) <= max(path.word) < words
+        ):
+            raise OlgmError("the path does not fit the frames and the best hypothesis")

@@ -61,7 +61,8 @@ class GarbageTracker:
     ) -> Evidence:
         """Combine the ranks with whole-utterance scores of distinct hypotheses, in any order."""
         try:
-            scores = np.asarray(hypothesis_scores, dtype=np.float64) * self.scale
+            with np.errstate(over="ignore"):
+                scores = np.asarray(hypothesis_scores, dtype=np.float64) * self.scale
         except (TypeError, ValueError) as error:
             raise OlgmError("hypothesis scores: not numbers; pass one a hypothesis") from error
         if scores.ndim != 1 or not (scores < np.inf).all():

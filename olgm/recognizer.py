@@ -1,6 +1,7 @@
 """Audio in, a verified result out."""
 
 import copy
+import logging
 import os
 
 import numpy as np
@@ -45,6 +46,11 @@ class Recognizer:
             model = load_model(model)
         if verifier is None:
             verifier = Verifier.default(model.name)
+            if "model" not in verifier.settings:
+                logging.getLogger("olgm").warning(
+                    "No verifier is shipped for this model, so a cautious generic one is used. "
+                    "To reject fewer commands, fit one: olgm fit --model M -g GRAMMAR clips.csv"
+                )
         elif not isinstance(verifier, Verifier):
             verifier = Verifier.load(verifier)
         self.verifier = verifier if false_accept is None else verifier.at(false_accept=false_accept)

@@ -9,16 +9,20 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from olgm.arrays import Doubles
 from olgm.discriminant import Discriminant
 from olgm.errors import OlgmError
-from olgm.evidence import Evidence, Hypothesis, Settings, Word
-from olgm.features import utterance_features, word_features
+from olgm.evidence import Evidence, Hypothesis, Search, Settings, Word
+from olgm.features import HEARD, Features, paper_features, sentence_features, word_features
 from olgm.files import MEGABYTE, StrPath, read_text, write_atomically
 from olgm.result import Reason, Result
 
 FORMAT = 1
 MAX_BYTES = 32 * MEGABYTE
 SHIPPED = Path(__file__).parent / "verifiers"
+
+CLOSE = 0.15  # of the beam: a rival that is nearer may make the utterance ambiguous
+QUIET = 0.25  # of the words' frames: with less speech than this, there was none to speak of
 
 
 class _Header(msgspec.Struct):
@@ -66,7 +70,7 @@ class Verifier(Discriminant, frozen=True, kw_only=True, dict=True):
     def default(model: str | None = None) -> "Verifier":
         """The shipped verifier for the model of this name, or else the cautious generic one."""
         own = SHIPPED / f"{(model or '').replace('/', '--')}.json"
-        return _shipped(own if own in SHIPPED.iterdir() else SHIPPED / "generic.json")
+        return _shipped(own.name if own in SHIPPED.iterdir() else "generic.json")
 
     def at(self, *, false_accept: float) -> Self:
         """The same verifier, set to accept about this share of out-of-grammar speech."""
@@ -89,36 +93,45 @@ class Verifier(Discriminant, frozen=True, kw_only=True, dict=True):
                     f"{settings.get(name, 'not set')}; use the same, or fit a new verifier"
                 )
 
-    def measure(self, evidence: Evidence) -> dict[str, float] | None:
-        """The evidence's features, or None if it is rejected whatever they are."""
-        return None if _hopeless(evidence) else self._measure(evidence)[0]
-
     def verify(self, evidence: Evidence) -> Result:
         self.check(evidence.settings)
-        if reason := _hopeless(evidence):
-            return Result(False, "", {}, 0.0, reason, _with_confidences(evidence, 0.0))
-        features, confidences = self._measure(evidence)
-        y = self.score(self.select(features))
-        confidence = float(self.confidence(y))
-        hypotheses = _with_confidences(evidence, confidences or confidence)
-        if y <= self.threshold:
-            return Result(
-                True, hypotheses[0].text, hypotheses[0].slots, confidence, None, hypotheses
-            )
-        return Result(False, "", {}, confidence, "poor_match", hypotheses)
+        if reason := hopeless(evidence):
+            return Result(False, "", {}, 0.0, reason, _with_confidences(evidence, 0.0, None))
+        y, doubts = self._judge(evidence)
+        confidence = self.confidence(y).item()
+        words = self.words.confidence(np.array(doubts)).tolist() if self.words else None
+        hypotheses = _with_confidences(evidence, confidence, words)
+        if y > self.threshold:
+            return Result(False, "", {}, confidence, self._reason(evidence), hypotheses)
+        return Result(True, hypotheses[0].text, hypotheses[0].slots, confidence, None, hypotheses)
 
-    def _measure(self, evidence: Evidence) -> tuple[dict[str, float], list[float]]:
-        features = utterance_features(evidence)
-        if self.words is None:
-            return features, []
-        scores = self.words.score(self.words.select(word_features(evidence)))
-        return features, self.words.confidence(scores).tolist()
+    def _judge(self, evidence: Evidence) -> tuple[Doubles, list[float]]:
+        features, doubts = measure(evidence, self.words)
+        return self.score(self.select([features])), doubts
+
+    def _reason(self, evidence: Evidence) -> Reason:
+        close = [other for gap, other in evidence.rivals if gap < _close_gap(evidence)]
+        if close:
+            others = [each for each in evidence.hypotheses if each not in close]
+            if self._judge(replace(evidence, hypotheses=others))[0] <= self.threshold:
+                return "ambiguous"
+        if path := evidence.path:
+            spoken = sum(n for n, word in zip(path.frames, path.word, strict=True) if word >= 0)
+            if evidence.speech_frames is not None and evidence.speech_frames < QUIET * spoken:
+                return "no_speech"
+            shortfall = -sum(path.gaps.get("anchor", path.gaps["active"]))
+            if evidence.unfinished > max(shortfall / 2, _close_gap(evidence)):
+                return "no_complete_sentence"
+        return "poor_match"
 
 
-_shipped = cache(Verifier.load)
+@cache
+def _shipped(name: str) -> Verifier:
+    return Verifier.load(SHIPPED / name)
 
 
-def _hopeless(evidence: Evidence) -> Reason | None:
+def hopeless(evidence: Evidence) -> Reason | None:
+    """Why any verifier rejects this evidence unmeasured, if it does."""
     if not evidence.frames or evidence.speech_frames == 0:
         return "no_speech"
     if not evidence.hypotheses:
@@ -128,11 +141,40 @@ def _hopeless(evidence: Evidence) -> Reason | None:
     return None
 
 
-def _with_confidences(evidence: Evidence, confidences: list[float] | float) -> list[Hypothesis]:
+def measure(evidence: Evidence, judge: Discriminant | None) -> tuple[Features, list[float]]:
+    """The features of evidence that is not hopeless, and `judge`'s score for each word."""
+    features, words = Features(paper_features(evidence)), word_features(evidence)
+    if not words:
+        return features, []
+    if judge:
+        doubts = judge.score(judge.select(words)).tolist()
+    else:
+        doubts = [-word["garbage_mean"] for word in words]
+    features |= sentence_features(words, doubts)
+    features[HEARD + evidence.hypotheses[0].words[doubts.index(max(doubts))].word] = 1.0
+    return features, doubts
+
+
+def _close_gap(evidence: Evidence) -> float:
+    """Scores have no scale of their own, but the beam was chosen to suit them."""
+    return CLOSE * min(float(evidence.settings.get("beam", Search().beam)), Search().beam)
+
+
+def _with_confidences(
+    evidence: Evidence, confidence: float, words: list[float] | None
+) -> list[Hypothesis]:
+    """A word that the best hypothesis lacks gets a rough estimate, from its sentence's score."""
     if not evidence.hypotheses:
         return []
-    best, *others = evidence.hypotheses
-    if isinstance(confidences, float):
-        confidences = [confidences] * len(best.words)
-    words = [Word(w.word, w.start, w.end, c) for w, c in zip(best.words, confidences, strict=True)]
-    return [replace(best, words=words), *others]
+    best, scale = evidence.hypotheses[0], _close_gap(evidence)
+    known = words or [confidence] * len(best.words)
+    hypotheses = []
+    for each in evidence.hypotheses:
+        own = min(confidence * math.exp(-abs(best.score - each.score) / scale), 1 - confidence)
+        places = range(len(known)) if each is best else best.places(each.words)
+        rated = [
+            Word(word.word, word.start, word.end, own if place is None else known[place])
+            for word, place in zip(each.words, places, strict=True)
+        ]
+        hypotheses.append(Hypothesis(each.text, each.slots, each.score, rated))
+    return hypotheses

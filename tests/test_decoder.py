@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from olgm import Arc, Decoder, Graph, OlgmError, Search, Units
-from olgm.features import utterance_features
 from olgm.graph import EPSILON, NO_WORD, PAUSE
+from olgm.verifier import measure
 
 UNITS, WORDS = 6, ["a", "b", "c"]
 EXACT = Search(beam=math.inf, nbest=8, ranks=4)
@@ -73,7 +73,9 @@ def test_nbest_times_and_ranks_equal_brute_force():
         assert len({h.text for h in evidence.hypotheses}) == len(best)
         for found in evidence.hypotheses:
             words = tuple((word.word, round(100 * word.end)) for word in found.words)
-            assert [sentences[found.text], timed[words]] == pytest.approx([found.score] * 2, abs=1e-3)
+            assert [sentences[found.text], timed[words]] == pytest.approx(
+                [found.score] * 2, abs=1e-3
+            )
         ranked = [(sorted(row, reverse=True) + [min(row)] * 3)[:4] for row in active]
         assert evidence.rank_means == pytest.approx(np.mean(ranked, axis=0), abs=1e-4)
 
@@ -115,7 +117,7 @@ def test_a_constant_added_to_a_frame_changes_no_feature():
         plain = decoder.decode(scores)
         shifted = decoder.decode(scores + rng.normal(0, 50, (len(scores), 1)))
         if plain.hypotheses[0].words:
-            assert utterance_features(shifted) == pytest.approx(utterance_features(plain), abs=2e-3)
+            assert measure(shifted, None)[0] == pytest.approx(measure(plain, None)[0], abs=2e-3)
 
 
 def test_a_sentence_is_completed_even_if_it_fell_out_of_the_beam():

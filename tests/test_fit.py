@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from olgm import GarbageTracker, OlgmError, Recognizer, Verifier
 from olgm.cli import main
 from olgm.evaluation import evaluate, explicit, fit_methods
+from olgm.training.dataset import as_dataset
 from olgm.training import (
     Clip,
     Example,
@@ -163,10 +164,7 @@ def digits(speech):
 def test_full_shrinkage_leaves_the_shipped_score(digits):
     recognizer, examples = digits
     fitted = fit_verifier(examples, shrinkage=1).verifier
-    rows = list(filter(None, (fitted.measure(example.evidence) for example in examples)))
-    ours, shipped = (
-        [v.score(v.select(row)) for row in rows] for v in (fitted, recognizer.verifier)
-    )
+    ours, shipped = (as_dataset(examples, v).scores(v) for v in (fitted, recognizer.verifier))
     np.testing.assert_allclose(ours, shipped, atol=1e-6)
 
 

@@ -156,7 +156,10 @@ def _joined(folds: np.typing.NDArray[np.intp], halves: list[Verdicts]) -> Verdic
     accepted = np.concatenate([half.accepted for half in halves])[place]
     scores = -logit(np.minimum(confidence, 1 - 1e-16))
     return Verdicts(
-        scores, confidence, accepted, "; ".join(filter(None, (h.tuning for h in halves)))
+        scores,
+        confidence,
+        accepted,
+        "; ".join(dict.fromkeys(filter(None, (h.tuning for h in halves)))),
     )
 
 

@@ -13,11 +13,14 @@ from olgm.evidence import Evidence, Search, Units
 from olgm.graph import Graph
 
 
-class ScoreDecoder:
-    """A `Decoder` for scores that have a column for every unit of a model it knows nothing of.
+def unknown_units(count: int) -> Units:
+    """Units of which nothing is known: each is a phone of its own, and an anchor."""
+    every = np.arange(count, dtype=np.int32)
+    return Units(phone=every, opens=every >= 0, silent=every < 0, anchor=every >= 0)
 
-    All the columns are anchors, so its evidence suits the generic verifier.
-    """
+
+class ScoreDecoder:
+    """A `Decoder` for scores that have a column for every unit of a model it knows nothing of."""
 
     def __init__(
         self, graph: Graph, search: Search | None = None, *, frame_seconds: float = 0.01
@@ -27,9 +30,7 @@ class ScoreDecoder:
         self._needed = Decoder(graph, search).columns  # which also refuses a bad graph at once
 
         def decoder(columns: int) -> Decoder:
-            every = np.arange(columns, dtype=np.int32)
-            units = Units(phone=every, opens=every >= 0, silent=every < 0, anchor=every >= 0)
-            return Decoder(graph, search, units=units, frame_seconds=frame_seconds)
+            return Decoder(graph, search, units=unknown_units(columns), frame_seconds=frame_seconds)
 
         self._decoder: Callable[[int], Decoder] = lru_cache(1)(decoder)
 

@@ -8,14 +8,13 @@ from msgspec.structs import replace
 from olgm.audio import Audio
 from olgm.compiled import CompiledGrammar
 from olgm.errors import OlgmError
-from olgm.evidence import MAX_NBEST, Evidence, Hypothesis
+from olgm.evidence import MAX_NBEST, TIE, Evidence, Hypothesis
 from olgm.grammar import Grammar
 from olgm.grammar.text import Words, spoken_words
 from olgm.recognizer import Recognizer, observe
 from olgm.result import Reason, Result
 
 MAX_CHARACTERS = 20_000  # in one hypothesis
-TIE = 1e-3  # nats within which two sentences are homophones
 
 _TAG = re.compile(r"[|<>\[\]{}]")  # as in Vosk's [unk] and Whisper's [BLANK_AUDIO]
 

@@ -35,6 +35,7 @@ class Example(msgspec.Struct, frozen=True, kw_only=True):
     evidence: Evidence
 
     def __post_init__(self) -> None:
+        self.evidence.check()
         if self.clip.kind not in KINDS:
             raise OlgmError(f"the clip's kind is {self.clip.kind!r}; use {', '.join(KINDS)}")
         if any(self.right) and self.clip.kind != VALID:

@@ -1,19 +1,25 @@
 """Labelled examples as a matrix of features, whether they came as scores or as evidence."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from olgm.arrays import Bools, Doubles
+from olgm.discriminant import Discriminant
 from olgm.errors import OlgmError
 from olgm.evidence import Settings
+from olgm.features import HEARD, Features
 from olgm.manifest import VALID
 from olgm.table import ScoreTable
 from olgm.training.corpus import Data, Example
 from olgm.training.labels import Labels
-from olgm.verifier import Verifier
+from olgm.verifier import Verifier, hopeless, measure
+
+MAX_HEARD = 100  # words that get an offset of their own...
+FEWEST_HEARD = 10  # ...if they are heard this often
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,7 @@ class Dataset:
     features: list[str]
     values: Doubles
     settings: Settings
+    heard: list[str] | None = None  # each usable example's HEARD feature, if it has one
 
     @property
     def class_sizes(self) -> tuple[int, int]:
@@ -32,6 +39,12 @@ class Dataset:
         return int(self.labels.right[self.usable].sum()), int(
             (~self.labels.valid)[self.usable].sum()
         )
+
+    @property
+    def candidates(self) -> list[str]:
+        """All that a fit may use."""
+        often = Counter(self.heard).most_common(MAX_HEARD)
+        return self.features + [name for name, count in often if count >= FEWEST_HEARD]
 
     def named(self, pattern: str) -> list[str]:
         """The features whose names match."""
@@ -49,12 +62,16 @@ class Dataset:
             return self.values
         if not len(self.values):
             return np.empty((0, len(names)))
-        if missing := [name for name in names if name not in self.features]:
+        known = dict(zip(self.features, self.values.T, strict=True))
+        if self.heard:
+            heard = np.array(self.heard, object)
+            known |= {name: heard == name for name in names if name.startswith(HEARD)}
+        if missing := [name for name in names if name not in known]:
             raise OlgmError(
                 f"the data lack the feature {missing[0]!r}; use a verifier or a fit set that "
                 "comes from the same kind of input"
             )
-        return self.values[:, [self.features.index(name) for name in names]]
+        return np.array([known[name] for name in names], np.float64).T
 
     def scores(self, verifier: Verifier) -> Doubles:
         """The verifier's score for every example."""
@@ -67,7 +84,8 @@ def shipped_verifier(data: Data) -> Verifier | None:
         return None
     settings = data[0].evidence.settings
     verifier = Verifier.default(str(settings.get("model", "")))
-    return verifier if verifier.settings.items() <= settings.items() else None
+    anchored = any(each.evidence.path and "anchor" in each.evidence.path.gaps for each in data)
+    return verifier if anchored and verifier.settings.items() <= settings.items() else None
 
 
 def as_dataset(data: Data, verifier: Verifier | None = None) -> Dataset:
@@ -78,9 +96,11 @@ def as_dataset(data: Data, verifier: Verifier | None = None) -> Dataset:
     if not data:
         raise OlgmError("there are no examples; give at least one")
     settings = data[0].evidence.settings
-    verifier = verifier or Verifier.default()
-    rows = [_measure(example, verifier, settings) for example in data]
+    rows = [_measure(example, verifier and verifier.words, settings) for example in data]
     usable = [row for row in rows if row is not None]
+    heard = [name for row in usable for name in row if name.startswith(HEARD)]
+    for row, name in zip(usable, heard, strict=False):
+        row.pop(name, None)
     features = list(usable[0]) if usable else []
     for example, row in zip(data, rows, strict=True):
         if row is not None and (list(row) != features or not np.isfinite([*row.values()]).all()):
@@ -95,13 +115,14 @@ def as_dataset(data: Data, verifier: Verifier | None = None) -> Dataset:
         np.array([any(example.right[:3]) for example in data]),
     )
     values = np.array([list(row.values()) for row in usable]).reshape(len(usable), len(features))
-    return Dataset(labels, np.array([row is not None for row in rows]), features, values, settings)
+    kept = np.array([row is not None for row in rows])
+    return Dataset(labels, kept, features, values, settings, heard)
 
 
-def _measure(example: Example, verifier: Verifier, settings: Settings) -> dict[str, float] | None:
+def _measure(example: Example, judge: Discriminant | None, settings: Settings) -> Features | None:
     if example.evidence.settings != settings:
         raise OlgmError(
             f"{example.clip.audio}: decoded with {example.evidence.settings}, but the first clip "
             f"with {settings}; decode all the clips with one model and search"
         )
-    return verifier.measure(example.evidence)
+    return None if hopeless(example.evidence) else measure(example.evidence, judge)[0]

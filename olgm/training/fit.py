@@ -66,7 +66,7 @@ def fit_verifier(
     """Fit to a table of scores or to decoded examples.
 
     On a table, the default method is an LDA on every column. On evidence, it is an LDA that
-    starts from the shipped verifier and also rejects a valid clip heard as the wrong sentence.
+    starts from the shipped verifier and learns an offset for each word that is often heard.
     `start` gives the default method another verifier to start from.
     The "paper" methods are the LDA of Caminero et al. on d and h, on d, or on h.
     """
@@ -92,18 +92,22 @@ def fit_dataset(
     check_classes(dataset)
     labels, usable = dataset.labels, dataset.usable
     speakers = [name for name, kept in zip(labels.speakers, usable, strict=True) if kept]
-    reject = ~(labels.right if method == "default" else labels.valid)[usable]
+    reject = ~labels.valid[usable]
+    # A valid clip that was misheard is like neither class. It counts in the calibration alone.
+    typical = labels.right[usable] | reject if method == "default" else None
     if base is None:
-        features = dataset.named(PAPER_FEATURES.get(method, "(?s).*"))
+        pattern = PAPER_FEATURES.get(method)
+        features = dataset.named(pattern) if pattern else dataset.candidates
         if not features:
             raise OlgmError(f"method {method}: no columns such as d1 or h2; use the default method")
-        lda = fit_lda(dataset.columns(features), reject, speakers, shrinkage)
+        lda = fit_lda(dataset.columns(features), reject, speakers, shrinkage, typical=typical)
         draft = Verifier(features=features, weights=lda.weights.tolist(), threshold=0)
     else:
         base.check(dataset.settings)
-        values = np.column_stack([dataset.scores(base)[usable], dataset.values])
-        lda = fit_lda(values, reject, speakers, shrinkage, prior=0)
-        draft = _corrected(base, dataset.features, lda)
+        features = list(dict.fromkeys(base.features + dataset.candidates))
+        values = np.column_stack([dataset.scores(base)[usable], dataset.columns(features)])
+        lda = fit_lda(values, reject, speakers, shrinkage, prior=0, typical=typical)
+        draft = _corrected(base, features, lda)
 
     scores = dataset.spread(lda.held_out - lda.bias)
     verifier = set_threshold(draft, dataset, scores, target)

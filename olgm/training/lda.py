@@ -38,26 +38,28 @@ def fit_lda(
     speakers: Sequence[str] | None = None,
     shrinkage: float | None = None,
     prior: int | None = None,
+    typical: Bools | None = None,
 ) -> Lda:
     """Fit to `values` of shape (examples, features); each class needs two examples.
 
     `shrinkage` moves T from itself (0) to its diagonal (1); None chooses it out of fold. `prior`
     names a column that holds an existing verifier's score: shrinkage spares it, so that 1 leaves
-    that verifier alone.
+    that verifier alone. Only the `typical` examples shape the weights, but all get a score.
     """
     if shrinkage is not None and not 0 <= shrinkage <= 1:
         raise OlgmError(f"shrinkage: {shrinkage} is out of range; use 0 to 1")
     candidates = SHRINKAGES if shrinkage is None else (shrinkage,)
-    folds, by_speaker = assign_folds(reject, speakers, FOLDS)
+    typical = np.ones_like(reject) if typical is None else typical
+    folds, by_speaker = assign_folds(np.where(typical, reject, 0.5), speakers, FOLDS)
     held_out = np.empty((len(candidates), len(values)))
     for fold in np.unique(folds):
         inside = folds == fold
-        moments, unseen = _Moments(values, reject, ~inside), values[inside]
+        moments, unseen = _Moments(values, reject, typical & ~inside), values[inside]
         for scores, candidate in zip(held_out, candidates, strict=True):
             weights, bias = moments.solve(candidate, prior)
             scores[inside] = unseen @ weights + bias
-    best = _safest(held_out, reject)
-    weights, bias = _Moments(values, reject, np.ones_like(reject)).solve(candidates[best], prior)
+    best = _safest(held_out[:, typical], reject[typical])
+    weights, bias = _Moments(values, reject, typical).solve(candidates[best], prior)
     return Lda(weights, bias, candidates[best], held_out[best].copy(), by_speaker)
 
 
@@ -90,20 +92,20 @@ def speaker_numbers(speakers: Sequence[str]) -> NDArray[np.intp]:
 
 
 def assign_folds(
-    reject: Bools, speakers: Sequence[str] | None, count: int
+    reject: Bools | Doubles, speakers: Sequence[str] | None, count: int
 ) -> tuple[NDArray[np.intp], bool]:
     """Each example's fold, and whether speakers were kept whole.
 
-    They are, unless leaving out a fold would leave out a whole class.
+    They are, unless leaving out a fold would leave out a whole class. 0.5 is in neither class.
     """
     if speakers is not None and any(speakers):
         folds = _deal(speaker_numbers(speakers), reject, count)
-        if all(np.ptp(folds[reject == side]) for side in np.unique(reject)):
+        if all(np.ptp(folds[reject == side]) for side in np.intersect1d(reject, [0, 1])):
             return folds, True
     return _deal(np.arange(len(reject)), reject, count), False
 
 
-def _deal(groups: NDArray[np.intp], reject: Bools, count: int) -> NDArray[np.intp]:
+def _deal(groups: NDArray[np.intp], reject: Bools | Doubles, count: int) -> NDArray[np.intp]:
     """Deal groups out in order of their class balance, so that the folds are alike."""
     balance = np.bincount(groups, reject) / np.bincount(groups)
     order = np.lexsort([np.random.default_rng(0).random(len(balance)), balance])

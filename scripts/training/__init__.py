@@ -1,0 +1,1 @@
+"""Making the shipped verifiers: recordings, random grammars for them, and the fit."""
