@@ -1,0 +1,132 @@
+"""Verdicts, their reasons, and the files that users store."""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+import olgm
+from olgm import Evidence, Hypothesis, OlgmError, Verifier, Word
+from olgm.audio import read_audio
+from olgm.evidence import Path as Alignment
+from olgm.features import word_features
+from olgm.training import load_examples
+
+STORED = Path(__file__).parent / "stored"
+RATE = 16_000
+
+
+def sentence(score, *words):
+    return Hypothesis(" ".join(words), {}, score, [Word(w, i, i + 1) for i, w in enumerate(words)])
+
+
+def test_word_features_of_a_path_worked_by_hand():
+    # A pause, "go" in two phones (the first of two states), and "up" in one.
+    path = Alignment(
+        frames=[5, 1, 3, 4, 2],
+        phone=[0, 1, 1, 2, 3],
+        opens=[True, True, False, True, True],
+        word=[-1, 0, 0, 0, 1],
+        gaps={"anchor": [-10, -9, 1, 4, -20]},
+    )
+    hypotheses = [sentence(0, "go", "up"), sentence(0, "goh", "up"), sentence(-5, "go", "on")]
+    go, up = word_features(
+        Evidence(
+            frames=15, rank_means=[], hypotheses=hypotheses, settings={}, path=path, choices=[1, 2]
+        )
+    )
+    expected = {
+        "anchor_mean": -math.log(1.5),
+        "anchor_total": -math.log(1.4),
+        "anchor_worst": -math.log(3),
+        "anchor_stretch": -math.log(1.9),
+        "anchor_sentence": -math.log(3.4),
+        "anchor_pauses": -math.log(2),
+        "length": math.log(8),
+        "hurried": 0.5,
+        "rivals": 0,  # a homophone is no rival
+    }
+    assert {name: go[name] for name in expected} == pytest.approx(expected)
+    assert (up["anchor_mean"], up["margin"]) == pytest.approx((-math.log(11), math.log(2)))
+
+
+@pytest.fixture(scope="module")
+def door(examples):
+    return read_audio(examples / "clips/lock-the-front-door.flac", RATE)
+
+
+def test_each_rejection_has_its_reason(door):
+    def reason(samples, *phrases):
+        return olgm.Recognizer(olgm.Grammar.from_phrases(phrases)).recognize((samples, RATE)).reason
+
+    hiss = np.random.default_rng(0).normal(0, 0.01, RATE)
+    assert reason(door, "lock the front door") is None
+    assert reason(hiss, "lock the front door") == "no_speech"
+    assert reason(door, "lock the front door and close all the windows") == "no_complete_sentence"
+    assert reason(door, "play some jazz") == "poor_match"
+
+
+def test_a_close_rival_lowers_the_confidence_and_makes_it_ambiguous(door):
+    recognizer = olgm.Recognizer(olgm.Grammar.from_phrases(["lock the front door"]))
+    alone = recognizer.evidence((door, RATE))
+    best = alone.hypotheses[0]
+    words = [replace(best.words[0], word="knock"), *best.words[1:]]
+    rival = Hypothesis("knock the front door", {}, best.score - 0.5, words)
+    strict = recognizer.verifier.at(false_accept=0.01)
+    result = strict.verify(replace(alone, hypotheses=[best, rival]))
+    assert strict.verify(alone).accepted
+    assert result.reason == "ambiguous"
+    first, second = ([word.confidence for word in each.words] for each in result.hypotheses)
+    assert min(first) == first[0] and 0 < second[0] <= 1 - result.confidence
+    assert second[1:] == first[1:]
+
+
+@pytest.mark.parametrize("model", ["sphinx-en-us", "nvidia/parakeet-ctc-0.6b", "../unknown"])
+def test_a_verifier_survives_saving(tmp_path, model):
+    verifier = Verifier.default(model)
+    assert verifier.settings.get("model", "../unknown") == model
+    verifier.save(tmp_path / "v.json")
+    assert Verifier.load(tmp_path / "v.json") == verifier
+    stored = json.loads((tmp_path / "v.json").read_text())
+    assert {"format", "features", "weights", "threshold"} <= stored.keys()
+
+
+def test_an_interrupted_save_leaves_the_old_file(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    (tmp_path / "v.json").write_text("old")
+    monkeypatch.setattr("os.fsync", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        Verifier.default().save(tmp_path / "v.json")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("v.json", "old")]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"format": 2}, "upgrade olgm"), ({"weights": []}, "one weight"), ({"threshold": "x"}, "fit")],
+)
+def test_a_bad_file_is_refused(tmp_path, change, message):
+    fields = {"format": 1, "features": ["d1"], "weights": [1], "threshold": 0}
+    (tmp_path / "v.json").write_text(json.dumps(fields | change))
+    with pytest.raises(OlgmError, match=message):
+        Verifier.load(tmp_path / "v.json")
+
+
+def test_other_settings_are_refused(examples):
+    with pytest.raises(OlgmError, match="nbest"):
+        olgm.Recognizer(examples / "home.jsgf", search=olgm.Search(nbest=3))
+    with pytest.raises(OlgmError, match="model"):
+        olgm.Recognizer(examples / "home.jsgf", verifier=Verifier.default("nvidia/parakeet-ctc-0.6b"))
+
+
+def test_files_of_format_1_keep_their_meaning():
+    """These files stand for what users have stored. They are never written again."""
+    verifier = Verifier.load(STORED / "verifier-1.json")
+    results = [verifier.verify(each.evidence) for each in load_examples(STORED / "evidence-1.jsonl")]
+    expected = json.loads((STORED / "confidences-1.json").read_text())
+    assert [result.confidence for result in results] == pytest.approx(expected)
+    assert {result.accepted for result in results} == {True, False}
