@@ -1,0 +1,128 @@
+"""CTC search with a lexicon: olgm against flashlight-text's LexiconDecoder, at equal accuracy.
+
+    OLGM_SPEECH=... python benchmarks/ctc_search.py
+
+Both decoders search any sequence of the lexicon's words, with no language model, on wav2vec2's
+scores. Each gets its fastest setting whose accuracy on the tuning clips is within TOLERANCE of
+the best that both reach. Those settings are then timed on the test clips, in turns.
+"""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import click
+import numpy as np
+from ctc_scores import SPEECH, WAV2VEC2, load, scores
+from flashlight.lib.text import decoder as flashlight
+
+from olgm import Decoder, Grammar, Search
+from olgm.arrays import Floats
+from olgm.grammar.ctc import Tokens
+from olgm.manifest import read_manifest
+
+TOLERANCE = 0.005
+TUNING_CLIPS = 300
+BEAMS = (3, 5, 8, 12, 20, 30)
+SIZES = (2, 3, 5, 10, 20, 50, 200)
+TOKEN_BEAMS = (3, 5, 10, 32)
+# Each task's lexicon. The padded one stands for a large vocabulary.
+WORK = [
+    ("commands", "grammar-448.txt"),
+    ("commands", "grammar-2000.txt"),
+    ("numbers", "grammar.jsgf"),
+]
+
+Transcribe = Callable[[Floats], str]
+Clips = Sequence[tuple[Floats, str]]
+
+
+class Run(NamedTuple):
+    microseconds: float  # a frame
+    accuracy: float
+
+
+def ours(tokens: Tokens, words: Sequence[str]) -> dict[str, Transcribe]:
+    graph = tokens.graph(Grammar.from_jsgf(f"grammar g; public <s> = ({' | '.join(words)})+;"))
+
+    def setting(beam: float, size: int) -> Transcribe:
+        decoder = Decoder(graph, Search(beam=beam, max_active=size, nbest=1))
+        return lambda matrix: "".join(h.text for h in decoder.decode(matrix).hypotheses)
+
+    return {f"beam {b}, {n} states": setting(b, n) for b, n in product(BEAMS, SIZES)}
+
+
+def theirs(tokens: Tokens, words: Sequence[str]) -> dict[str, Transcribe]:
+    model, trie = flashlight.ZeroLM(), flashlight.Trie(len(tokens.names), tokens.separator)
+    for number, word in enumerate(words):
+        trie.insert([*(tokens.columns[letter][0] for letter in word), tokens.separator], number, 0)
+    trie.smear(flashlight.SmearingMode.MAX)
+
+    def setting(beam: float, size: int, token_beam: int) -> Transcribe:
+        options = flashlight.LexiconDecoderOptions(
+            beam_size=size, beam_size_token=token_beam, beam_threshold=beam, lm_weight=0,
+            word_score=0, unk_score=-np.inf, sil_score=0, log_add=False,
+            criterion_type=flashlight.CriterionType.CTC,
+        )  # fmt: skip
+        decoder = flashlight.LexiconDecoder(
+            options, trie, model, tokens.separator, tokens.blank, len(words), [], False
+        )
+
+        def transcribe(matrix: Floats) -> str:
+            decoder.decode_begin()
+            decoder.decode_step(matrix.ctypes.data, *matrix.shape)
+            decoder.decode_end()
+            return " ".join([words[i] for i in decoder.get_best_hypothesis().words if i >= 0])
+
+        return transcribe
+
+    settings = product(BEAMS, SIZES, TOKEN_BEAMS)
+    return {f"beam {b}, {n} paths, {t} tokens": setting(b, n, t) for b, n, t in settings}
+
+
+def run(transcribe: Transcribe, clips: Clips) -> Run:
+    start = time.process_time()
+    right = sum(transcribe(matrix) == text for matrix, text in clips)
+    seconds = time.process_time() - start
+    return Run(1e6 * seconds / sum(len(matrix) for matrix, _ in clips), right / len(clips))
+
+
+def tune(decoders: list[dict[str, Transcribe]], clips: Clips) -> list[str]:
+    runs = [{name: run(each, clips) for name, each in settings.items()} for settings in decoders]
+    needed = min(max(r.accuracy for r in each.values()) for each in runs) - TOLERANCE
+    return [min((r, name) for name, r in each.items() if r.accuracy >= needed)[1] for each in runs]
+
+
+@click.command()
+@click.option("--repeats", default=7)
+def main(repeats: int) -> None:
+    model = load(WAV2VEC2)
+
+    def clips(task: str, split: str) -> Clips:
+        manifest = read_manifest(SPEECH / "tasks" / task / f"{split}.csv")
+        return [(scores(model, c.audio), c.text) for c in manifest if c.kind == "valid"]
+
+    print("| Task | Words | Decoder | Setting | Right | µs a frame | Times flashlight's speed |")
+    print("|---|---|---|---|---|---|---|")
+    for task, lexicon in WORK:
+        words = Grammar.load(SPEECH / "tasks" / task / lexicon).words
+        words = [word for word in words if all(letter in model.tokens.columns for letter in word)]
+        decoders = [ours(model.tokens, words), theirs(model.tokens, words)]
+        fit, test = clips(task, "fit"), clips(task, "test")
+        chosen = tune(decoders, fit[:: max(len(fit) // TUNING_CLIPS, 1)])
+        pair = [settings[name] for settings, name in zip(decoders, chosen, strict=True)]
+        turns = list(
+            zip(*([run(each, test) for each in pair] for _ in range(repeats)), strict=True)
+        )
+        times = [statistics.median(r.microseconds for r in runs) for runs in turns]
+        for i, name in enumerate(["olgm", "flashlight"]):
+            print(
+                f"| {task} | {len(words):,} | {name} | {chosen[i]} | {turns[i][0].accuracy:.1%} "
+                f"| {times[i]:.2f} | {times[1] / times[i]:.1f} |"
+            )
+
+
+if __name__ == "__main__":
+    main()
