@@ -15,7 +15,7 @@ WAV2VEC2, PARAKEET = "facebook/wav2vec2-base-960h", "nvidia/parakeet-ctc-0.6b"
 
 
 def load(name: str) -> CtcModel:
-    return CtcModel(name, bfloat16=True)
+    return CtcModel(name, bfloat16=name == PARAKEET)
 
 
 def scores(model: CtcModel, audio: str) -> Floats:

@@ -24,6 +24,11 @@ NOISE_DB = 20
 GAP_SECONDS = (1.5, 2.5)
 
 
+def unheard_kitchen(speech: Path) -> Floats:
+    """The half of the kitchen recording that the shipped verifier was not trained on."""
+    return np.array_split(read_audio(speech / "audio/kitchen.ogg", RATE), 2)[1]
+
+
 def mix(clips: list[Clip], noise: Floats) -> tuple[Floats, list[slice]]:
     """One recording of the clips between pauses, over steady noise, and where each clip lies."""
     rng = np.random.default_rng(0)
@@ -122,7 +127,7 @@ def main(speech: Path, split: str, minutes: int, settings: tuple[tuple[str, floa
         )
         return listener, read_manifest(folder / f"{split}.csv")
 
-    kitchen = read_audio(speech / "audio/kitchen.ogg", RATE)
+    kitchen = unheard_kitchen(speech)
     if minutes:
         report_memory(*load("commands"), kitchen[: 60 * RATE], max(minutes, 10))
 
@@ -136,7 +141,7 @@ def main(speech: Path, split: str, minutes: int, settings: tuple[tuple[str, floa
     print()
     listener, talk = load("talk")
     report_accepts(listener, "Talk", np.concatenate([read_audio(c.audio, RATE) for c in talk]))
-    report_accepts(listener, "Kitchen noise", kitchen)
+    report_accepts(listener, "Kitchen noise", read_audio(speech / "audio/kitchen.ogg", RATE))
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ from olgm.evidence import Evidence, Hypothesis, Search, Units, Word
 from olgm.garbage import GarbageTracker
 from olgm.grammar import Grammar
 from olgm.graph import Arc, Graph
-from olgm.listening import Endpointing, Listener, Utterance
 from olgm.hosts.text import verify
+from olgm.listening import Endpointing, Listener, Utterance
 from olgm.recognizer import Recognizer, Stream
 from olgm.result import Result
 from olgm.verifier import Verifier

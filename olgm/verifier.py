@@ -34,10 +34,12 @@ class Verifier(Discriminant, frozen=True, kw_only=True, dict=True):
 
     format: int = FORMAT
     threshold: float
-    settings: Settings = {}  # of the model and the search; evidence must have the same
-    false_accepts: list[tuple[float, float]] = []  # (rate, threshold) pairs, both rising
+    # Of the model and the search. Evidence must have the same.
+    settings: Settings = msgspec.field(default_factory=dict)
+    # Pairs of a rate and its threshold, both rising.
+    false_accepts: list[tuple[float, float]] = msgspec.field(default_factory=list)
     words: Discriminant | None = None  # judges each word; without it they share one confidence
-    notes: dict[str, Any] = {}  # how it was fitted, for people to read
+    notes: dict[str, Any] = msgspec.field(default_factory=dict)  # how it was fitted, for people
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from olgm import GarbageTracker, OlgmError, Recognizer, Verifier
 from olgm.cli import main
 from olgm.evaluation import evaluate, explicit, fit_methods
-from olgm.training.dataset import as_dataset
 from olgm.training import (
     Clip,
     Example,
@@ -21,6 +20,7 @@ from olgm.training import (
     read_manifest,
     save_examples,
 )
+from olgm.training.dataset import as_dataset
 
 MIXING = np.array([[1, 30, 0], [0, 100, 0.01], [0.5, 0, 0.02]])
 

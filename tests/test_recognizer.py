@@ -113,6 +113,6 @@ def test_one_unreadable_file_does_not_stop_the_others(examples, home, paths, tmp
 def test_recognizing_imports_no_heavy_library(examples, paths):
     script = "import sys, olgm.cli; olgm.cli.main(standalone_mode=False); print(*sys.modules)"
     command = [sys.executable, "-c", script, "recognize", "-g", examples / "home.jsgf", paths[0]]
-    modules = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+    modules = set(subprocess.check_output(command, text=True).split())
     assert "numpy" in modules
     assert not modules & {"sklearn", "scipy", "torch", "matplotlib", "joblib", "pocketsphinx"}

@@ -120,13 +120,17 @@ def test_other_settings_are_refused(examples):
     with pytest.raises(OlgmError, match="nbest"):
         olgm.Recognizer(examples / "home.jsgf", search=olgm.Search(nbest=3))
     with pytest.raises(OlgmError, match="model"):
-        olgm.Recognizer(examples / "home.jsgf", verifier=Verifier.default("nvidia/parakeet-ctc-0.6b"))
+        olgm.Recognizer(
+            examples / "home.jsgf", verifier=Verifier.default("nvidia/parakeet-ctc-0.6b")
+        )
 
 
 def test_files_of_format_1_keep_their_meaning():
     """These files stand for what users have stored. They are never written again."""
     verifier = Verifier.load(STORED / "verifier-1.json")
-    results = [verifier.verify(each.evidence) for each in load_examples(STORED / "evidence-1.jsonl")]
+    results = [
+        verifier.verify(each.evidence) for each in load_examples(STORED / "evidence-1.jsonl")
+    ]
     expected = json.loads((STORED / "confidences-1.json").read_text())
     assert [result.confidence for result in results] == pytest.approx(expected)
     assert {result.accepted for result in results} == {True, False}

@@ -42,9 +42,9 @@ def task_grammar(task: str) -> olgm.Grammar:
     return olgm.Grammar.load(next((SPEECH / "tasks" / task).glob("grammar.*")))
 
 
-def kitchen(half: int) -> Floats:
-    """Half 0 of the kitchen noise is for training, and half 1 for measuring."""
-    return np.array_split(read_audio(SPEECH / "audio/kitchen.ogg", RATE), 2)[half]
+def kitchen() -> Floats:
+    """The first half of the kitchen noise. The benchmarks use the second."""
+    return np.array_split(read_audio(SPEECH / "audio/kitchen.ogg", RATE), 2)[0]
 
 
 def mixed(samples: Floats, noise: Floats, snr: float, rng: np.random.Generator) -> Floats:
@@ -137,7 +137,7 @@ def _prompts() -> list[Recording]:
 
 
 def _noises() -> list[Recording]:
-    rng, room = np.random.default_rng(0), kitchen(0)
+    rng, room = np.random.default_rng(0), kitchen()
     starts = rng.integers(0, len(room) - 4 * RATE, 150)
     clips = [room[start : start + int(RATE * rng.uniform(0.6, 4))] for start in starts]
     clips += [synthetic.event(rng) for _ in range(250)]

@@ -44,12 +44,12 @@ def load_model(name: str) -> AcousticModel:
         return olgm.load_model()
     from olgm.acoustic.ctc import CtcModel  # imports torch
 
-    return CtcModel(name, bfloat16=True)
+    return CtcModel(name, bfloat16=name == PARAKEET)
 
 
 def hear(name: str) -> list[Take]:
     """Each recording as it is and degraded; for a neural model, a sample of those."""
-    rng, room, recordings = np.random.default_rng(0), corpora.kitchen(0), corpora.recordings()
+    rng, room, recordings = np.random.default_rng(0), corpora.kitchen(), corpora.recordings()
     if name == SPHINX:
         plan = [(each, False) for each in recordings]
         plan += [(each, True) for each in recordings if each.words]
