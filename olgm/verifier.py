@@ -65,8 +65,9 @@ class Verifier(Discriminant, frozen=True, kw_only=True, dict=True):
             b"  %s: %s" % (msgspec.json.encode(name), msgspec.json.encode(value))
             for name, value in msgspec.to_builtins(self).items()
         ]
+        fields.sort(key=len)
         with write_atomically(path) as file:
-            file.write(b"{\n%s\n}\n" % b",\n".join(sorted(fields, key=len)))
+            file.write(b"{\n%s\n}\n" % b",\n".join(fields))
 
     @staticmethod
     def default(model: str | None = None) -> "Verifier":

@@ -85,7 +85,8 @@ class _Band:
             sounds = self._sounds.expected(frames, offset) + offset
             surprise = (frames - sounds * self._precision) @ self._correction
             logs = np.hstack([logs, (sounds @ self._from_axes + surprise) @ self._unseen])
-        return logs @ self._cosines - offset @ self._from_axes
+        cepstra: Doubles = logs @ self._cosines - offset @ self._from_axes
+        return cepstra
 
     def _usual(self, logs: Doubles) -> Doubles:
         """The offset to expect, given only how loud the frames are."""
@@ -96,4 +97,4 @@ class _Band:
         usual = USUAL_OFFSET.copy()
         # The second is for steady noise, which has no peak and should pass for silence.
         usual[0] = max(peak - PEAK_ABOVE_OFFSET, quiet + QUIET_BELOW_OFFSET)
-        return usual @ self._to_axes
+        return np.asarray(usual @ self._to_axes)

@@ -219,7 +219,7 @@ class SphinxModel:
 
 def _normalized(counts: Floats) -> Floats:
     shares = counts.clip(min=0).astype(np.float64)
-    return (shares / shares.sum(axis=-1, keepdims=True).clip(min=1e-300)).astype(np.float32)
+    return np.asarray(shares / shares.sum(axis=-1, keepdims=True).clip(min=1e-300), np.float32)
 
 
 def _polynomials(means: list[Floats], variances: list[Floats]) -> Floats:
@@ -229,7 +229,7 @@ def _polynomials(means: list[Floats], variances: list[Floats]) -> Floats:
     table = np.zeros((codebooks, len(means), gaussians, 1 + 2 * width), np.float32)
     for stream, (mean, variance) in enumerate(zip(means, variances, strict=True)):
         # A Gaussian that collapsed in training fits digital silence better than silence does.
-        collapsed = (variance < VARIANCE_FLOOR).any(axis=2)
+        collapsed = variance.min(axis=2) < VARIANCE_FLOOR
         collapsed &= ~collapsed.all(axis=1, keepdims=True)
         variance = variance.clip(min=VARIANCE_FLOOR)
         peak = 0.5 * np.log(2 * np.pi * variance).sum(axis=2)

@@ -99,8 +99,8 @@ def as_dataset(data: Data, verifier: Verifier | None = None) -> Dataset:
     rows = [_measure(example, verifier and verifier.words, settings) for example in data]
     usable = [row for row in rows if row is not None]
     heard = [name for row in usable for name in row if name.startswith(HEARD)]
-    for row, name in zip(usable, heard, strict=False):
-        row.pop(name, None)
+    for each, name in zip(usable, heard, strict=False):
+        each.pop(name, None)
     features = list(usable[0]) if usable else []
     for example, row in zip(data, rows, strict=True):
         if row is not None and (list(row) != features or not np.isfinite([*row.values()]).all()):
