@@ -14,10 +14,6 @@ CACHE = Path(os.environ.get("OLGM_CACHE", Path.home() / ".cache" / "olgm"))
 WAV2VEC2, PARAKEET = "facebook/wav2vec2-base-960h", "nvidia/parakeet-ctc-0.6b"
 
 
-def load(name: str) -> CtcModel:
-    return CtcModel(name, bfloat16=name == PARAKEET)
-
-
 def scores(model: CtcModel, audio: str) -> Floats:
     """The model's log-probabilities for one recording under OLGM_SPEECH."""
     place = Path(audio).resolve().relative_to(SPEECH / "audio")

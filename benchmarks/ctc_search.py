@@ -15,10 +15,11 @@ from typing import NamedTuple
 
 import click
 import numpy as np
-from ctc_scores import SPEECH, WAV2VEC2, load, scores
+from ctc_scores import SPEECH, WAV2VEC2, scores
 from flashlight.lib.text import decoder as flashlight
 
 from olgm import Decoder, Grammar, Search
+from olgm.acoustic.ctc import CtcModel
 from olgm.arrays import Floats
 from olgm.grammar.ctc import Tokens
 from olgm.manifest import read_manifest
@@ -98,7 +99,7 @@ def tune(decoders: list[dict[str, Transcribe]], clips: Clips) -> list[str]:
 @click.command()
 @click.option("--repeats", default=7)
 def main(repeats: int) -> None:
-    model = load(WAV2VEC2)
+    model = CtcModel(WAV2VEC2)
 
     def clips(task: str, split: str) -> Clips:
         manifest = read_manifest(SPEECH / "tasks" / task / f"{split}.csv")

@@ -107,7 +107,7 @@ def neural_models() -> dict[str, tuple[AcousticModel, Callable[[str], Floats]]]:
     import ctc_scores  # imports torch
 
     names = {"wav2vec2": ctc_scores.WAV2VEC2, "Parakeet": ctc_scores.PARAKEET}
-    models = {label: ctc_scores.load(name) for label, name in names.items()}
+    models = {label: load_model(name) for label, name in names.items()}
     return {k: (m, lambda audio, m=m: ctc_scores.scores(m, audio)) for k, m in models.items()}
 
 

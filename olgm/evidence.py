@@ -121,9 +121,9 @@ class Evidence(Struct, frozen=True, kw_only=True):
         if min(self.unfinished, self.speech_frames or 0, *(n - 1 for n in self.choices), 0) < 0:
             raise OlgmError("a count or `unfinished` is too small")
         words = len(self.hypotheses[0].words) if self.hypotheses else 0
-        lengths = map(len, (path.frames, path.phone, path.opens, path.word))
+        lengths = {len(path.frames), len(path.phone), len(path.opens), len(path.word)}
         if not (
-            len({*lengths, *map(len, path.gaps.values())}) == 1
+            len(lengths.union(map(len, path.gaps.values()))) == 1
             and {"active", "garbage"} <= path.gaps.keys()
             and len(self.choices) == words
             and min(path.frames, default=0) > 0

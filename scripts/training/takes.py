@@ -40,11 +40,7 @@ class Take(NamedTuple):
 
 @cache
 def load_model(name: str) -> AcousticModel:
-    if name == SPHINX:
-        return olgm.load_model()
-    from olgm.acoustic.ctc import CtcModel  # imports torch
-
-    return CtcModel(name, bfloat16=name == PARAKEET)
+    return olgm.load_model(None if name == SPHINX else name)
 
 
 def hear(name: str) -> list[Take]:
