@@ -1,7 +1,9 @@
 """A grammar compiled for one acoustic model: observations in, evidence out."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import cache
+from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,7 +11,7 @@ from msgspec.structs import replace
 from olgm.acoustic.model import AcousticModel, Spellings
 from olgm.arrays import Floats
 from olgm.decoder import Decoder, DecoderStream
-from olgm.evidence import Evidence, Hypothesis, Search
+from olgm.evidence import Evidence, Hypothesis, Path, Search
 from olgm.grammar import Grammar
 
 BLOCK_FRAMES = 128  # scored at a time: enough to reuse the Gaussians, few enough to stay in cache
@@ -22,7 +24,9 @@ class CompiledGrammar:
         self, grammar: Grammar, model: AcousticModel, spellings: Spellings, search: Search
     ) -> None:
         self.grammar, self.model, self.spellings, self.search = grammar, model, spellings, search
-        graph = model.graph(grammar, spellings)
+        self._decoys = model.decoys(spellings)
+        padded = {word: [*spellings[word], *ways] for word, ways in self._decoys.items()}
+        graph = model.graph(grammar, {**spellings, **padded})
         needed = model.units.anchor.copy()
         needed[graph.units] = True
         self.units = np.flatnonzero(needed).astype(np.int32)
@@ -59,8 +63,22 @@ class CompiledGrammar:
                 (text, *slots.items()), Hypothesis(text, slots, found.score, found.words)
             )
         hypotheses = list(meanings.values())
-        choices = self._choices(hypotheses[0]) if hypotheses else []
-        return replace(evidence, hypotheses=hypotheses, choices=choices, settings=self.settings)
+        return replace(
+            evidence,
+            hypotheses=hypotheses,
+            choices=self._choices(hypotheses[0]) if hypotheses else [],
+            decoyed=self._decoyed(hypotheses[0], evidence.path) if evidence.path else [],
+            settings=self.settings,
+        )
+
+    def _decoyed(self, hypothesis: Hypothesis, path: Path) -> list[int]:
+        """The path does not name the pronunciations that it took, but a decoy has more phones."""
+        phones = Counter(compress(path.word, path.opens))
+        return [
+            i
+            for i, word in enumerate(each.word for each in hypothesis.words)
+            if word in self._decoys and phones[i] > max(map(len, self.spellings[word]))
+        ]
 
     def _choices(self, hypothesis: Hypothesis) -> list[int]:
         choices, states = [], {0}

@@ -16,6 +16,7 @@ from olgm.graph import Graph
 
 MAX_FRAMES = 1_000_000
 SPEECH_MARGIN = 2.0  # nats by which a speech anchor must beat silence for a frame to be speech
+NOISE_MARGIN = 3.0  # nats by which one may beat silence in a pause, and only be noise
 
 Marks = list[tuple[int, int]]
 
@@ -142,7 +143,9 @@ class DecoderStream:
             anchors = scores.take(self._decoder.anchors, axis=1)
             references["anchor"] = anchors.max(axis=1)
             if len(self._decoder.silent_anchors):
-                references["silence"] = anchors[:, self._decoder.silent_anchors].max(axis=1)
+                silence = anchors[:, self._decoder.silent_anchors].max(axis=1)
+                references["silence"] = silence
+                references["intrusion"] = np.maximum(silence, references["anchor"] - NOISE_MARGIN)
         return references
 
     def _spans(self, marks: Marks) -> list[tuple[int, int, int]]:

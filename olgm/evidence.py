@@ -101,6 +101,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     settings: Settings  # always has `ranks` and `nbest`
     path: Path | None = None
     choices: list[int] = []  # for each best word, how many words the grammar allowed there
+    decoyed: list[int] = []  # the best words that sounded more like their opposites
     unfinished: float = 0.0  # nats by which the best partial sentence beat the best whole one
     speech_frames: int | None = None  # frames that silence clearly fails to explain
 

@@ -49,7 +49,8 @@ def word_features(evidence: Evidence) -> list[dict[str, float]]:
             if place is None:
                 gaps.append(gap)
     return [
-        _gap_features(path, own) | _duration_features(path, own) | shared | {
+        _gap_features(path, own) | _pause_features(path, own) | _duration_features(path, own)
+        | shared | {
             "margin": _margin(gaps, 0),
             "rivals": math.log1p(sum([math.exp(-gap / RIVAL_SCALE) for gap in gaps])),
             "choices": math.log(choices),
@@ -84,16 +85,26 @@ def _phones(path: Path, words: int) -> list[list[_Phone]]:
 
 
 def _gap_features(path: Path, phones: list[_Phone]) -> dict[str, float]:
-    """A wrong word hides in a sentence's mean, but not in its worst phone or state."""
+    """A wrong word hides in a sentence's mean, but not in its worst phone."""
     features, lengths = {}, [phone.frames for phone in phones]
     for name, gaps in path.gaps.items():
-        parts = [gaps[phone.runs] for phone in phones]
-        totals = [*map(sum, parts)]
+        totals = [sum(gaps[phone.runs]) for phone in phones]
         features[f"{name}_mean"] = _tamed(sum(totals) / (sum(lengths) or 1))
         features[f"{name}_total"] = _tamed(sum(totals) / 10)
         features[f"{name}_worst"] = _tamed(min(map(truediv, totals, lengths), default=0))
-        features[f"{name}_stretch"] = _tamed(min(map(min, parts), default=0) / 10)
     return features
+
+
+def _pause_features(path: Path, phones: list[_Phone]) -> dict[str, float]:
+    """A syllable or a word that the sentence lacks ends up in a pause beside another word."""
+    if (gaps := path.gaps.get("intrusion")) is None:
+        return {}
+    start, end = first, last = (phones[0].runs.start, phones[-1].runs.stop) if phones else (0, 0)
+    while start and path.word[start - 1] < 0:
+        start -= 1
+    while end < len(gaps) and path.word[end] < 0:
+        end += 1
+    return {"intrusion_beside": _tamed(sum(gaps[start:first] + gaps[last:end]) / 10)}
 
 
 def _duration_features(path: Path, phones: list[_Phone]) -> dict[str, float]:
@@ -105,7 +116,6 @@ def _duration_features(path: Path, phones: list[_Phone]) -> dict[str, float]:
         "phones": math.log(len(logs)),
         "shortest": min(logs),
         "longest": max(logs),
-        "held": math.log(max(runs)),
         "pace": sum(logs) / len(logs),
         "hurried": runs.count(1) / len(logs),
     }

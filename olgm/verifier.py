@@ -99,7 +99,7 @@ class Verifier(Discriminant, frozen=True, kw_only=True, dict=True):
     def verify(self, evidence: Evidence) -> Result:
         self.check(evidence.settings)
         if reason := hopeless(evidence):
-            return Result(False, "", {}, 0.0, reason, _with_confidences(evidence, 0.0, None))
+            return Result(False, "", {}, 0.0, reason, self._doubted(evidence))
         y, doubts = self._judge(evidence)
         confidence = self.confidence(y).item()
         words = self.words.confidence(np.array(doubts)).tolist() if self.words else None
@@ -107,6 +107,14 @@ class Verifier(Discriminant, frozen=True, kw_only=True, dict=True):
         if y > self.threshold:
             return Result(False, "", {}, confidence, self._reason(evidence), hypotheses)
         return Result(True, hypotheses[0].text, hypotheses[0].slots, confidence, None, hypotheses)
+
+    def _doubted(self, evidence: Evidence) -> list[Hypothesis]:
+        """Hopeless evidence's hypotheses. Where a decoy won, the other words keep their due."""
+        words = None
+        if evidence.decoyed and self.words:
+            own = self.words.confidence(np.array(self._judge(evidence)[1])).tolist()
+            words = [0.0 if i in evidence.decoyed else each for i, each in enumerate(own)]
+        return _with_confidences(evidence, 0.0, words)
 
     def _judge(self, evidence: Evidence) -> tuple[Doubles, list[float]]:
         features, doubts = measure(evidence, self.words)
@@ -141,7 +149,7 @@ def hopeless(evidence: Evidence) -> Reason | None:
         return "no_complete_sentence"
     if evidence.path is not None and not evidence.hypotheses[0].words:
         return "no_speech"
-    return None
+    return "poor_match" if evidence.decoyed else None
 
 
 def measure(evidence: Evidence, judge: Discriminant | None) -> tuple[Features, list[float]]:

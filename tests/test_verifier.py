@@ -30,7 +30,7 @@ def test_word_features_of_a_path_worked_by_hand():
         phone=[0, 1, 1, 2, 3],
         opens=[True, True, False, True, True],
         word=[-1, 0, 0, 0, 1],
-        gaps={"anchor": [-10, -9, 1, 4, -20]},
+        gaps={"anchor": [-10, -9, 1, 4, -20], "intrusion": [-6, 0, 0, 0, 0]},
     )
     hypotheses = [sentence(0, "go", "up"), sentence(0, "goh", "up"), sentence(-5, "go", "on")]
     go, up = word_features(
@@ -42,7 +42,7 @@ def test_word_features_of_a_path_worked_by_hand():
         "anchor_mean": -math.log(1.5),
         "anchor_total": -math.log(1.4),
         "anchor_worst": -math.log(3),
-        "anchor_stretch": -math.log(1.9),
+        "intrusion_beside": -math.log(1.6),
         "anchor_sentence": -math.log(3.4),
         "anchor_pauses": -math.log(2),
         "length": math.log(8),
@@ -50,6 +50,7 @@ def test_word_features_of_a_path_worked_by_hand():
         "rivals": 0,  # a homophone is no rival
     }
     assert {name: go[name] for name in expected} == pytest.approx(expected)
+    assert up["intrusion_beside"] == 0
     assert (up["anchor_mean"], up["margin"]) == pytest.approx((-math.log(11), math.log(2)))
 
 

@@ -68,6 +68,9 @@ class CtcModel:
             raise OlgmError(f"{dictionary}: {self.name} spells words itself; give no dictionary")
         return self.tokens.spell(words)
 
+    def decoys(self, spellings: Spellings) -> Spellings:
+        return {}  # a syllable too many is a token too many, which the gaps show plainly
+
     def graph(self, grammar: Grammar, spellings: Spellings) -> Graph:
         return self.tokens.graph(grammar, spellings)
 

@@ -35,6 +35,9 @@ class AcousticModel(Protocol):
     def spell(self, words: Sequence[str], dictionary: StrPath | None) -> Spellings:
         """Each word's pronunciations, as names of phones or tokens."""
 
+    def decoys(self, spellings: Spellings) -> Spellings:
+        """For some words, longer pronunciations that must not be taken for them."""
+
     def graph(self, grammar: Grammar, spellings: Spellings) -> Graph:
         """The grammar as a graph over this model's units."""
 

@@ -26,7 +26,7 @@ GROUPS = {
     "silence": ["silence_mean", "silence_worst", "speech_share"],
     "duration": ["length", "phones", "shortest", "longest", "pace", "sentence_pace", "hurried"],
     "rivals": ["margin", "rivals", "sentence_margin", "crowd_margin", "unfinished"],
-    "stretch": ["anchor_stretch", "active_stretch", "held"],
+    "intrusion": ["intrusion_beside", "intrusion_pauses"],
     "size": ["choices", "words"],
 }
 FEATURES = [name for names in GROUPS.values() for name in names]

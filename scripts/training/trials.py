@@ -27,7 +27,7 @@ LARGEST_VOCABULARY = 2500
 # How many random grammars each design draws for each corpus.
 GRAMMARS = {
     "word_list": {"commands": 450, "synthetic": 330, "digits-8k": 120, "asterisk": 80},
-    "phrase_list": {"synthetic": 400, "asterisk": 200, "talk": 120, "coffee": 80, "numbers": 80},
+    "phrase_list": {"synthetic": 600, "asterisk": 300, "talk": 120, "coffee": 80, "numbers": 80},
     "word_loop": {"synthetic": 80, "asterisk": 30, "talk": 30, "coffee": 15, "numbers": 80},
 }
 
@@ -101,7 +101,7 @@ class Designer:
         """Sentences, each beside variants of itself, or present only as variants, or absent."""
         rng = self.rng
         chosen = self._draw(self._sentences[corpus], 10)
-        rivals = rng.choice([0, 1, 3, 10, 30])
+        rivals = rng.choice([0, 0, 1, 3, 10, 30])
         valid, near = ([self.takes[i].words for i in part] for part in (chosen[:5], chosen[5:9]))
         phrases = valid + [v for words in valid for v in self._variants(words, rivals)]
         phrases += [v for words in near for v in self._variants(words, max(rivals, 1))]
@@ -154,9 +154,12 @@ class Designer:
         found = [word.word for best in evidence.hypotheses[:1] for word in best.words]
         homophone = {f: s for f in found for s in take.words if self._spell(f) & self._spell(s)}
         heard = [word if word in take.words else homophone.get(word, word) for word in found]
-        right_words = [False] * len(found)
-        for _, start, size in SequenceMatcher(None, take.words, heard).get_matching_blocks():
-            right_words[start : start + size] = [True] * size
+        right_words = [True] * len(found)
+        for edit, _, _, start, end in SequenceMatcher(None, take.words, heard).get_opcodes():
+            if edit == "delete":  # the doubt about a missing word falls on its neighbours
+                start, end = max(start - 1, 0), min(end + 1, len(found))
+            if edit != "equal":
+                right_words[start:end] = [False] * (end - start)
         right = tuple(heard) == take.words and bool(heard)
         kind = "valid" if right else kind
         size = len(compiled.grammar.words)
@@ -167,15 +170,19 @@ class Designer:
         return CompiledGrammar(grammar, model, model.spell(grammar.words, None), model.search)
 
     def _variants(self, words: Words, count: int) -> list[Words]:
-        """Sentences that differ in one word: mostly another in its place, else one more or less."""
+        """Sentences that differ in one word: another in its place, or one more or less."""
         rng, variants = self.rng, []
         places = [self._stressed(words) for _ in range(2)]
         for other in self._draw(self._pool(), count):
-            place, chance = rng.choice(places), rng.random()
-            if chance < 0.25:
-                like = (self._neighbours if chance < 0.07 else self._parts)(words[place])
-                other = (self._draw(like, 1) or [other])[0]
-            new = () if chance > 0.9 else (words[place], other) if chance > 0.8 else (other,)
+            word = words[place := rng.choice(places)]
+            edits = [
+                [other],
+                self._draw(self._neighbours(word), 1) or [other],
+                self._draw(self._parts(word), 1),
+                [],
+                [word, other],
+            ]
+            new = edits[rng.choice(len(edits), p=[0.4, 0.15, 0.2, 0.17, 0.08])]
             variants.append((*words[:place], *new, *words[place + 1 :]))
         return variants
 
