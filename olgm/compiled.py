@@ -1,9 +1,7 @@
 """A grammar compiled for one acoustic model: observations in, evidence out."""
 
-from collections import Counter
 from collections.abc import Callable
 from functools import cache
-from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,8 +9,9 @@ from msgspec.structs import replace
 from olgm.acoustic.model import AcousticModel, Spellings
 from olgm.arrays import Floats
 from olgm.decoder import Decoder, DecoderStream
-from olgm.evidence import Evidence, Hypothesis, Path, Search
+from olgm.evidence import Evidence, Hypothesis, Search
 from olgm.grammar import Grammar
+from olgm.grammar.opposites import Decoys
 
 BLOCK_FRAMES = 128  # scored at a time: enough to reuse the Gaussians, few enough to stay in cache
 
@@ -24,9 +23,8 @@ class CompiledGrammar:
         self, grammar: Grammar, model: AcousticModel, spellings: Spellings, search: Search
     ) -> None:
         self.grammar, self.model, self.spellings, self.search = grammar, model, spellings, search
-        self._decoys = model.decoys(spellings)
-        padded = {word: [*spellings[word], *ways] for word, ways in self._decoys.items()}
-        graph = model.graph(grammar, {**spellings, **padded})
+        self._decoys = decoys = Decoys(grammar.network, spellings, model.phones)
+        graph = model.graph(grammar.with_network(decoys.network), decoys.pronunciations)
         needed = model.units.anchor.copy()
         needed[graph.units] = True
         self.units = np.flatnonzero(needed).astype(np.int32)
@@ -56,29 +54,26 @@ class CompiledGrammar:
     def interpret(self, evidence: Evidence) -> Evidence:
         """Add what the grammar knows to the decoder's evidence."""
         meanings: dict[object, Hypothesis] = {}
+        decoyed: list[int] = []
         for found in evidence.hypotheses:
-            text, slots = self.grammar.interpret([word.word for word in found.words])
+            words = found.words
+            if replaced := self._decoys.replaced([word.word for word in words]):
+                if meanings:  # a decoy that lost is of no interest
+                    continue
+                decoyed = list(replaced)
+                words = [replace(w, word=replaced.get(i, w.word)) for i, w in enumerate(words)]
+            text, slots = self.grammar.interpret([word.word for word in words])
             # "a hundred" and "one hundred" are no rivals where the grammar says "100".
-            meanings.setdefault(
-                (text, *slots.items()), Hypothesis(text, slots, found.score, found.words)
-            )
+            meanings.setdefault((text, *slots.items()), Hypothesis(text, slots, found.score, words))
         hypotheses = list(meanings.values())
+        choices = self._choices(hypotheses[0]) if hypotheses else []
         return replace(
             evidence,
             hypotheses=hypotheses,
-            choices=self._choices(hypotheses[0]) if hypotheses else [],
-            decoyed=self._decoyed(hypotheses[0], evidence.path) if evidence.path else [],
+            choices=choices,
+            decoyed=decoyed,
             settings=self.settings,
         )
-
-    def _decoyed(self, hypothesis: Hypothesis, path: Path) -> list[int]:
-        """The path does not name the pronunciations that it took, but a decoy has more phones."""
-        phones = Counter(compress(path.word, path.opens))
-        return [
-            i
-            for i, word in enumerate(each.word for each in hypothesis.words)
-            if word in self._decoys and phones[i] > max(map(len, self.spellings[word]))
-        ]
 
     def _choices(self, hypothesis: Hypothesis) -> list[int]:
         choices, states = [], {0}

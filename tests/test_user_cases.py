@@ -108,10 +108,21 @@ def test_one_wrong_word_is_rejected_and_marked(home, clips, name, phrase, doubtf
     assert min(result.hypotheses[0].words, key=lambda word: word.confidence).word == doubtful
 
 
-def test_unlock_is_not_taken_for_lock(home):
-    result = home.recognize(Path(__file__).parent / "clips/unlock-the-front-door.flac")
+@pytest.mark.parametrize("others", [[], ["unlock the back door"], ["lock up", "unlock the car"]])
+def test_unlock_is_not_taken_for_lock(home, others):
+    unlock = Path(__file__).parent / "clips/unlock-the-front-door.flac"
+    result = with_phrases(home, "lock the front door", *others).recognize(unlock)
     assert_rejected(result)
     assert min(result.hypotheses[0].words, key=lambda word: word.confidence).word == "lock"
+    both = with_phrases(home, "lock the front door", "unlock the front door", *others)
+    assert both.recognize(unlock).text == "unlock the front door"
+
+
+def test_a_word_too_many_does_not_hide_in_the_silence(home, clips):
+    result = with_phrases(home, "off the kitchen lights").recognize(
+        clips["turn-off-the-kitchen-lights"]
+    )
+    assert_rejected(result)
 
 
 def test_a_model_with_no_garbage_unit_still_rejects():
@@ -137,7 +148,7 @@ def test_the_false_accept_rate_asked_for_is_the_one_met(speech):
 
 
 def test_a_rejection_shows_distinct_hypotheses_and_why(home, clips):
-    result = home.recognize(clips["order-a-large-pizza"])
+    result = home.recognize(clips["good-morning-everyone"])
     assert_rejected(result)
     texts = [each.text for each in result.hypotheses]
     assert len(texts) == len(set(texts)) > 1

@@ -61,15 +61,12 @@ class CtcModel:
             raise OlgmError(f"{name}: its tokenizer has no token list or blank; use another model")
         names = [columns.get(column, "") for column in range(whole.shape[1])]
         self.tokens = Tokens(names, self._network.config.pad_token_id)
-        self.units = self.tokens.units
+        self.units, self.phones = self.tokens.units, names
 
     def spell(self, words: Sequence[str], dictionary: StrPath | None) -> Spellings:
         if dictionary is not None:
             raise OlgmError(f"{dictionary}: {self.name} spells words itself; give no dictionary")
         return self.tokens.spell(words)
-
-    def decoys(self, spellings: Spellings) -> Spellings:
-        return {}  # a syllable too many is a token too many, which the gaps show plainly
 
     def graph(self, grammar: Grammar, spellings: Spellings) -> Graph:
         return self.tokens.graph(grammar, spellings)

@@ -31,12 +31,10 @@ class AcousticModel(Protocol):
     frame_seconds: float
     search: Search  # the settings that suit this model's scores
     units: Units
+    phones: list[str]  # the names of the phones or tokens that `units.phone` counts
 
     def spell(self, words: Sequence[str], dictionary: StrPath | None) -> Spellings:
         """Each word's pronunciations, as names of phones or tokens."""
-
-    def decoys(self, spellings: Spellings) -> Spellings:
-        """For some words, longer pronunciations that must not be taken for them."""
 
     def graph(self, grammar: Grammar, spellings: Spellings) -> Graph:
         """The grammar as a graph over this model's units."""

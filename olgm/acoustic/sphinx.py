@@ -23,7 +23,6 @@ from olgm.evidence import Search, Units
 from olgm.files import StrPath
 from olgm.grammar import Grammar
 from olgm.grammar.lexicon import pronounce
-from olgm.grammar.opposites import opposites
 from olgm.grammar.triphones import Hmm, compile_graph
 from olgm.graph import Graph
 
@@ -97,9 +96,6 @@ class SphinxModel:
             f"{self.folder}: no single .dict or .dic file is in or beside it; "
             "name the model's dictionary with --dictionary"
         )
-
-    def decoys(self, spellings: Spellings) -> Spellings:
-        return opposites(spellings, self.phones)
 
     def graph(self, grammar: Grammar, spellings: Spellings) -> Graph:
         return compile_graph(

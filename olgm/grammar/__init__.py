@@ -1,5 +1,6 @@
 """Grammars: what may be said, and what it means."""
 
+import copy
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -62,6 +63,12 @@ class Grammar:
     def words(self) -> Words:
         """The distinct spoken words."""
         return self._network.words
+
+    def with_network(self, network: Network) -> Self:
+        """The same meanings, to be searched through another acceptor."""
+        other = copy.copy(self)
+        other._network = network
+        return other
 
     def interpret(self, spoken_words: Sequence[str]) -> tuple[str, dict[str, str]]:
         """A sentence's text as the grammar has it typed, and its slots."""

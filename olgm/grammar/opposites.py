@@ -1,12 +1,18 @@
-"""Verbs that one weak syllable turns into their opposites, as "unlock" does to "lock".
+"""Words that sound nearly like their opposites, as "lock" does like "unlock".
 
-No false accept does more harm, and the scores of the plain verb alone barely show it. So the
-opposite competes in the search, as a decoy pronunciation of the verb.
+No false accept does more harm, and the scores of the word alone barely show it. So wherever the
+grammar lacks the opposite, it competes in the search as a decoy.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from olgm.grammar.dictionary import Phones
+from olgm.grammar.network import Network, WordArc
+
+Pronunciations = Mapping[str, Sequence[Phones]]
+
+DECOY_WEIGHT = -0.1  # so that a word of the grammar wins a tie
 
 # A prefix, its phones, and the verbs that it reverses.
 PREFIXES = [
@@ -15,17 +21,72 @@ PREFIXES = [
     ("de", "D IY", "activate authorize compress couple energize pressurize register select"),
     ("dis", "D IH S", "allow approve arm charge connect continue engage mount"),
 ]
+PAIRS = [
+    {"on": "AA N", "off": "AO F"},
+    {"enable": "EH N EY B AH L", "disable": "D IH S EY B AH L"},
+    {"increase": "IH N K R IY S", "decrease": "D IH K R IY S"},
+    {"include": "IH N K L UW D", "exclude": "IH K S K L UW D"},
+]
 
 
-def opposites(
-    pronunciations: Mapping[str, Sequence[Phones]], phones: Collection[str]
-) -> dict[str, list[Phones]]:
-    """By verb, how its opposites sound. Those that are words of the grammar need no decoy."""
-    found: dict[str, list[Phones]] = {}
-    for prefix, sounds, verbs in PREFIXES:
+class Decoys:
+    """`network` and `pronunciations` are the given ones with the decoys added."""
+
+    def __init__(
+        self, network: Network, pronunciations: Pronunciations, phones: Collection[str]
+    ) -> None:
+        self.pronunciations = dict(pronunciations)
+        self._numbers = {word: i for i, word in enumerate(network.words)}
+        self._opposites: dict[int, list[int]] = {}
+        for word, other, ways in _opposites({w: pronunciations[w] for w in network.words}):
+            if all(phone in phones for way in ways for phone in way):
+                self.pronunciations.setdefault(other, ways)
+                number = self._numbers.setdefault(other, len(self._numbers))
+                self._opposites.setdefault(self._numbers[word], []).append(number)
+        self._plain = network
+        arcs = tuple((*own, *self._beside(own)) for own in network.arcs)
+        self.network = Network(tuple(self._numbers), arcs, network.final)
+        self._needed = arcs != network.arcs
+
+    def replaced(self, sentence: Sequence[str]) -> dict[int, str]:
+        """The places where a sentence of `network` has decoys, and the words they stand for."""
+        numbers = [self._numbers[word] for word in sentence] if self._needed else []
+        if not any(number in others for others in self._opposites.values() for number in numbers):
+            return {}
+        fewest: dict[int, dict[int, str]] = {0: {}}
+        for place, number in enumerate(numbers):
+            steps = [
+                (target, own if word == number else own | {place: self._plain.words[word]})
+                for state, own in fewest.items()
+                for word, target, _ in self._plain.arcs[state]
+                if word == number or number in self._opposites.get(word, ())
+            ]
+            fewest = dict(sorted(steps, key=lambda step: -len(step[1])))  # the last one stays
+        final = self._plain.final
+        return min((own for state, own in fewest.items() if final[state] > -math.inf), key=len)
+
+    def _beside(self, arcs: Sequence[WordArc]) -> list[WordArc]:
+        risky = [arc for arc in arcs if arc.word in self._opposites]
+        present = {(word, target) for word, target, _ in arcs} if risky else ()
+        return [
+            WordArc(other, target, weight + DECOY_WEIGHT)
+            for word, target, weight in risky
+            for other in self._opposites[word]
+            if (other, target) not in present
+        ]
+
+
+def _opposites(known: Pronunciations) -> Iterator[tuple[str, str, list[Phones]]]:
+    """Each known word that has an opposite, that opposite, and how it sounds."""
+    for prefix, text, verbs in PREFIXES:
+        sounds = tuple(text.split())
         for verb in verbs.split():
-            said = prefix + verb in pronunciations or prefix in pronunciations  # "de-activate"
-            if not said and set(sounds.split()) <= set(phones):
-                for way in pronunciations.get(verb, ()):
-                    found.setdefault(verb, []).append((*sounds.split(), *way))
-    return found
+            if verb in known and prefix not in known:  # "de-activate" is two words
+                yield verb, prefix + verb, [sounds + way for way in known[verb]]
+            stems = [way[len(sounds) :] for way in known.get(prefix + verb, ())]
+            if stems and all(stems):
+                yield prefix + verb, verb, stems
+    for pair in PAIRS:
+        for word, other in (pair, reversed(pair)):
+            if word in known:
+                yield word, other, [tuple(pair[other].split())]
