@@ -160,7 +160,7 @@ def measure(evidence: Evidence, judge: Discriminant | None) -> tuple[Features, l
     if judge:
         doubts = judge.score(judge.select(words)).tolist()
     else:
-        doubts = [-word["garbage_mean"] for word in words]
+        doubts = [round(-word["garbage_mean"], 4) for word in words]  # so that ties stay ties
     features |= sentence_features(words, doubts)
     features[HEARD + evidence.hypotheses[0].words[doubts.index(max(doubts))].word] = 1.0
     return features, doubts
