@@ -32,12 +32,15 @@ GROUPS = {
 FEATURES = [name for names in GROUPS.values() for name in names]
 DOUBTS = ["doubt_worst", "doubt_mean", "doubt_total"]
 
-FALSE_ACCEPT = 0.07
+FALSE_ACCEPT = 0.06
 HIDDEN_UNITS = 24
 DECAY = 1.0  # strong, which is what carries over to corpora that were not seen
 UPDATES, BATCH = 3000, 512
 VALID_WEIGHT = 1.6  # confidence then suits an application where about 60% of utterances are valid
 SYNTHETIC_WEIGHT, TASK_WEIGHT = 0.6, 2.0
+# In a large vocabulary a clear voice's stray word has a near rhyme, and passes more often than
+# the average suggests. So impostors weigh more as the vocabulary grows from one size to the other.
+CROWDED_SIZES, CROWDED_WEIGHT = (15, 150), 3.0
 
 
 class Study:
@@ -51,10 +54,14 @@ class Study:
         )
         self.usable = np.array([not hopeless(trial.evidence) for trial in trials])
         self.fold = np.array([zlib.crc32(trial.speaker.encode()) % 2 for trial in trials])
+        # Other single words are the hardest speech to reject, so the rates are set on those.
+        self.impostor = (self.design == "words") & (self.kind == "speech")
+        self.crowding = np.interp(np.log(self.vocabulary), np.log(CROWDED_SIZES), (0, 1))
         self.weights = (
             np.where(self.kind == "valid", VALID_WEIGHT, 1)
             * np.where(self.corpus == "synthetic", SYNTHETIC_WEIGHT, 1)
             * np.where(np.isin(self.design, TASKS), TASK_WEIGHT, 1)
+            * np.where(self.impostor, 1 + (CROWDED_WEIGHT - 1) * self.crowding, 1)
         )
         usable = [trial for trial, kept in zip(trials, self.usable, strict=True) if kept]
         rows = [row for trial in usable for row in word_features(trial.evidence)]
@@ -95,13 +102,19 @@ class Study:
         return scores
 
     def verifier(self, chosen: Bools, settings: Settings, sources: np.ndarray) -> Verifier:
-        """The finished verifier. Its false-accept rates hold for each of the trials' `sources`."""
+        """The finished verifier. Its false-accept rates hold for each of the trials' `sources`.
+
+        They hold for small and for large vocabularies apart.
+        """
         scores = self.cross_validated(chosen, self.features, self.fold)
-        # Other single words are the hardest speech to reject, so the rates are set on those.
-        impostors = chosen & (self.design == "words") & (self.kind == "speech")
+        impostors, small = chosen & self.impostor, self.crowding < 0.5
+        groups = [
+            scores[impostors & (sources == source) & size]
+            for source in np.unique(sources)
+            for size in (small, ~small)
+        ]
 
         def threshold(rate: float) -> float:
-            groups = (scores[impostors & (sources == source)] for source in np.unique(sources))
             return round(min(choose_threshold(oov, oov, rate, None) for oov in groups), 4)
 
         inside = chosen & self.usable
