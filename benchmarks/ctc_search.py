@@ -103,7 +103,9 @@ def main(repeats: int) -> None:
 
     def clips(task: str, split: str) -> Clips:
         manifest = read_manifest(SPEECH / "tasks" / task / f"{split}.csv")
-        return [(scores(model, c.audio), c.text) for c in manifest if c.kind == "valid"]
+        valid = [clip for clip in manifest if clip.kind == "valid"]
+        step = max(len(valid) // TUNING_CLIPS, 1) if split == "fit" else 1
+        return [(scores(model, clip.audio), clip.text) for clip in valid[::step]]
 
     print("| Task | Words | Decoder | Setting | Right | µs a frame | Times flashlight's speed |")
     print("|---|---|---|---|---|---|---|")
@@ -111,8 +113,7 @@ def main(repeats: int) -> None:
         words = Grammar.load(SPEECH / "tasks" / task / lexicon).words
         words = [word for word in words if all(letter in model.tokens.columns for letter in word)]
         decoders = [ours(model.tokens, words), theirs(model.tokens, words)]
-        fit, test = clips(task, "fit"), clips(task, "test")
-        chosen = tune(decoders, fit[:: max(len(fit) // TUNING_CLIPS, 1)])
+        chosen, test = tune(decoders, clips(task, "fit")), clips(task, "test")
         pair = [settings[name] for settings, name in zip(decoders, chosen, strict=True)]
         turns = list(
             zip(*([run(each, test) for each in pair] for _ in range(repeats)), strict=True)
