@@ -79,6 +79,7 @@ class DecoderStream:
         )
         self._rank_sums = np.zeros(search.ranks)
         self._references: dict[str, list[Floats]] = {}
+        self._speech_frames: int | None = None
         self._lock = threading.Lock()  # the kernel runs without the GIL
 
     @property
@@ -98,7 +99,11 @@ class DecoderStream:
         with self._lock:
             ranked = self._viterbi.advance(matrix)
             self._rank_sums += ranked.sum(axis=0, dtype=np.float64)
-            for name, reference in self._reference_scores(matrix, ranked).items():
+            references = self._reference_scores(matrix, ranked)
+            if (silence := references.pop("silence", None)) is not None:
+                speech = np.count_nonzero(references["anchor"] > silence + SPEECH_MARGIN)
+                self._speech_frames = (self._speech_frames or 0) + int(speech)
+            for name, reference in references.items():
                 self._references.setdefault(name, []).append(reference)
 
     def partial(self) -> Hypothesis | None:
@@ -116,10 +121,6 @@ class DecoderStream:
                 self._hypothesis(score, marks) for score, marks in sentences if score > -np.inf
             ]
             references = {name: np.concatenate(parts) for name, parts in self._references.items()}
-            speech_frames = None
-            if "silence" in references:
-                is_speech = references["anchor"] > references["silence"] + SPEECH_MARGIN
-                speech_frames = int(is_speech.sum())
             # A search that no path survived has frames with no active unit.
             rank_sums = np.nan_to_num(self._rank_sums, neginf=0)
             return Evidence(
@@ -130,7 +131,7 @@ class DecoderStream:
                 path=self._path(sentences[0][1], references) if sentences else None,
                 choices=[len(decoder.graph.words)] * len(hypotheses[0].words) if sentences else [],
                 unfinished=self._viterbi.unfinished(),
-                speech_frames=speech_frames,
+                speech_frames=self._speech_frames,
             )
 
     def _reference_scores(self, scores: Floats, ranked: Floats) -> dict[str, Floats]:

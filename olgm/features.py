@@ -126,11 +126,9 @@ def _shared_features(
 ) -> dict[str, float]:
     """What a word's sentence says about it."""
     lengths = [phone.frames for word in phones for phone in word] or [1]
-    speech = sum(lengths) if evidence.speech_frames is None else evidence.speech_frames
     features = {
         "words": math.log(len(phones) or 1),
         "sentence_pace": sum(map(math.log, lengths)) / len(lengths),
-        "speech_share": math.log((speech + 1) / sum(lengths)),
         "unfinished": math.log1p(evidence.unfinished / 5),
         "sentence_margin": _margin(rival_gaps, 0),
         "crowd_margin": _margin(rival_gaps, CROWD_PLACE - 1),

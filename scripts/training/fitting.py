@@ -23,7 +23,6 @@ from scripts.training.trials import TASKS, Trial
 GROUPS = {
     "anchor": ["anchor_mean", "anchor_total", "anchor_worst", "anchor_sentence", "anchor_pauses"],
     "on-line garbage": ["active_mean", "active_total", "active_worst", "garbage_mean"],
-    "silence": ["silence_mean", "silence_worst", "speech_share"],
     "duration": ["length", "phones", "shortest", "longest", "pace", "sentence_pace", "hurried"],
     "rivals": ["margin", "rivals", "sentence_margin", "crowd_margin", "unfinished"],
     "intrusion": ["intrusion_beside", "intrusion_pauses"],
