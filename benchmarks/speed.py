@@ -176,7 +176,10 @@ def whole_process(repeats: int) -> Row:
     def peak_megabytes(arguments: list[Any], _: object) -> float:
         # A child starts with its parent's peak, so a small launcher stands in between.
         launcher = ["/usr/bin/time", "-f", "%M", *arguments]
-        return int(subprocess.run(launcher, capture_output=True, check=True).stderr) / 1024
+        # Both keep their bytecode, as installed packages do.
+        kept = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+        done = subprocess.run(launcher, capture_output=True, check=True, env=os.environ | kept)
+        return int(done.stderr) / 1024
 
     with tempfile.TemporaryDirectory() as folder:
         grammar, clip = Path(folder) / "grammar.jsgf", Path(folder) / "clip.wav"
