@@ -42,7 +42,7 @@ def mono(samples: ArrayLike) -> Floats:
     if array.dtype.kind != "f":
         # Python's own integers arrive as int64, and in practice hold 16-bit samples.
         full_scale = 2.0 ** (8 * (2 if array.itemsize == 8 else array.itemsize) - 1)
-        array = array / full_scale - (array.dtype.kind == "u")
+        array = np.multiply(array, 1 / full_scale, dtype=np.float32) - (array.dtype.kind == "u")
     if array.size and not np.abs(array).max() <= MAX_LEVEL:
         raise OlgmError("samples: some are NaN, infinite or far too large; pass -1 to 1")
     array = array.astype(np.float32, copy=False)

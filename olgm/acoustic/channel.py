@@ -76,7 +76,7 @@ class _Band:
         heard = energies[:, : self._filters] + np.float32(1e-4)
         loudest = np.log(heard).sum(axis=1).max().item() / self._filters
         logs = np.log(heard + FLOOR * math.exp(loudest), dtype=np.float64)
-        stride = 1 + len(logs) // SAMPLED_FRAMES
+        stride = max(1 + len(logs) // SAMPLED_FRAMES, 2)
         sample, usual = logs[::stride] @ self._project, self._usual(logs[::stride])
         offset = self._sounds.offset(sample, usual, FRAME_WEIGHT * stride, ROUNDS)
         if self._unseen.size:

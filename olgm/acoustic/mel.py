@@ -17,8 +17,9 @@ class FilterBank:
     def __init__(self, params: Params) -> None:
         self.params = params
         self.cosines = _cosines(params)
-        self._window = np.hamming(params.window) * FULL_SCALE
-        self._filters = _mel_filters(params)
+        self._window = np.hamming(params.window) * FULL_SCALE * params.fft_size
+        # A row for each bin's real part, and one for its imaginary part.
+        self._filters = _mel_filters(params).repeat(2, axis=0).astype(np.float32)
 
     def energies(self, samples: Floats, frames: int) -> Doubles:
         """Shape (frames, filters). `samples` starts one early, and is padded if it is short."""
@@ -30,11 +31,11 @@ class FilterBank:
         windows = as_strided(signal, (frames, params.window), (params.shift * step, step))
         if params.remove_dc == "yes":
             windows = windows - windows.mean(axis=1, keepdims=True)
-        padded = np.zeros((frames, params.fft_size))
+        padded = np.zeros((frames, params.fft_size), np.float32)
         np.multiply(windows, self._window, out=padded[:, : params.window])
-        squares = np.square(np.fft.rfft(padded).view(np.float64))
-        energies: Doubles = (squares[:, ::2] + squares[:, 1::2]) @ self._filters
-        return energies
+        # Only a scaled transform stays in single precision; the window makes up for the scale.
+        parts = np.fft.rfft(padded, norm="forward").view(np.float32)
+        return np.asarray(np.square(parts, out=parts) @ self._filters, np.float64)
 
     def cepstra(self, energies: Floats) -> Doubles:
         cepstra: Doubles = np.log(energies + 1e-4) @ self.cosines

@@ -14,7 +14,7 @@ typedef struct {
     const float *polynomials;      /* [stream][gaussian / GROUP][1 + terms][GROUP] */
     int units;
     const float *weights;   /* [stream][gaussian][units, padded] */
-    const int32_t *columns; /* where each unit's score goes */
+    const int32_t *columns; /* where each unit's score goes, rising */
 } Codebook;
 
 /* `powers` is [block][stream][terms][BLOCK]: the observations and their squares. */

@@ -93,9 +93,12 @@ TARGET static void score(const Codebook *book, const float *powers, int frames, 
                 *(Floats *)block[f] = logarithm(product) - cost[f];
             }
             const int lanes = units - u < LANES ? units - u : LANES;
+            const int32_t *columns = book->columns + u;
+            const bool adjacent = columns[lanes - 1] - columns[0] == LANES - 1 && lanes == LANES;
             for (int f = 0; f < count; f++) {
                 float *out = scores + (size_t)(start + f) * width;
-                for (int lane = 0; lane < lanes; lane++) out[book->columns[u + lane]] = block[f][lane];
+                if (adjacent) *(Floats *)(out + columns[0]) = *(Floats *)block[f];
+                else for (int lane = 0; lane < lanes; lane++) out[columns[lane]] = block[f][lane];
             }
         }
     }
