@@ -21,9 +21,10 @@ from olgm.tracker cimport olgm_close_frame, olgm_init, olgm_offer_all, olgm_trac
 cdef enum:
     NO_WORD = -1
     NONE = -1
+    BINS = 256
     # Collecting garbage starts at these sizes, and again whenever what was kept has doubled.
     FEW_NODES = 1 << 18
-    FEW_STEPS = 1 << 16
+    FEW_STEPS = 1 << 15
 
 
 cdef struct Token:
@@ -182,16 +183,29 @@ cdef class Viterbi:
     cdef uint64_t cutoff(self, float top, int count) noexcept nogil:
         """The lowest bid that both the beam and the limit on active states allow."""
         cdef uint64_t cutoff = make_bid(max(top - self.beam, -FLT_MAX), 0)
-        cdef int i, inside = 0
+        if count <= self.max_active:
+            return cutoff
+        # A histogram finds the bin where the limit falls, so only that bin needs ordering.
+        cdef const uint64_t* winners = self.winners.data()
         cdef uint64_t* bids = self.losers.data()
-        if count > self.max_active:
-            for i in range(count):
-                bids[inside] = self.winners[i]
-                inside += bids[inside] >= cutoff
-            if inside > self.max_active:
-                nth_element(bids, bids + inside - self.max_active, bids + inside)
-                return bids[inside - self.max_active]
-        return cutoff
+        cdef uint64_t highest = make_bid(top, 0xFFFFFFFFU), chosen = 0
+        cdef int sizes[BINS + 1]
+        cdef int i, shift = 32, room = self.max_active, inside = 0
+        while (highest - cutoff) >> shift >= BINS:
+            shift += 1
+        memset(sizes, 0, sizeof(sizes))
+        for i in range(count):
+            sizes[min((highest - winners[i]) >> shift, <uint64_t>BINS)] += 1
+        while chosen < BINS and sizes[chosen] < room:
+            room -= sizes[chosen]
+            chosen += 1
+        if chosen == BINS:
+            return cutoff
+        for i in range(count):
+            bids[inside] = winners[i]
+            inside += (highest - winners[i]) >> shift == chosen
+        nth_element(bids, bids + inside - room, bids + inside)
+        return max(bids[inside - room], cutoff)
 
     cdef int prune(self, int count, uint64_t cutoff) noexcept nogil:
         """Move the surviving bids to the front of `winners`, and count them.
@@ -229,7 +243,7 @@ cdef class Viterbi:
         if self.tokens.size() < <size_t>count:
             self.tokens.resize(2 * count)
         if self.steps.size() < <size_t>(self.step_count + count):
-            self.steps.resize(2 * (self.step_count + count))
+            self.steps.resize(self.step_count + 2 * count)
         cdef const Arc* arcs = self.network.arcs.data()
         cdef const Move* moves = self.moves.data()
         cdef const uint64_t* winners = self.winners.data()

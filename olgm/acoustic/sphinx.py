@@ -50,7 +50,7 @@ def bundled_models() -> Path:
 class SphinxModel:
     """A model folder with mdef, means, variances and so on. The default is US English."""
 
-    search = Search()
+    search = Search(max_active=1500)  # as accurate as 7,000, on the fit clips with 20,000 words
 
     def __init__(self, folder: StrPath | None = None) -> None:
         self._given_folder = None if folder is None else Path(folder).resolve()
