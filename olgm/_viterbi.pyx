@@ -18,6 +18,9 @@ from olgm._history cimport ROOT, History, Trail, fork, mark
 from olgm._network cimport FAR, Arc, Network, State
 from olgm.tracker cimport olgm_close_frame, olgm_init, olgm_offer_all, olgm_tracker
 
+cdef extern from * nogil:
+    void __builtin_prefetch(const void*)
+
 cdef enum:
     NO_WORD = -1
     NONE = -1
@@ -72,6 +75,7 @@ cdef class Viterbi:
     cdef Network network
     cdef History history
     cdef olgm_tracker tracker
+    cdef const float* next_row  # arcs read a row in no order, so it is fetched a frame ahead
     cdef float beam
     cdef int max_active, ranks
     cdef readonly int frames
@@ -118,6 +122,7 @@ cdef class Viterbi:
         with nogil:
             for frame in range(scores.shape[0]):
                 row = &scores[frame, 0] if scores.shape[1] else NULL
+                self.next_row = row + scores.shape[1] if frame + 1 < scores.shape[0] else row
                 self.step(row)
                 if self.ranks:
                     self.rank(&out[frame, 0])
@@ -254,7 +259,10 @@ cdef class Viterbi:
         cdef int32_t i, changed, step_count = self.step_count, frame = self.frames
         cdef const Token* source
         cdef Arc arc
+        cdef const float* next_row = self.next_row
+        cdef Py_ssize_t units = self.network.units
         for i in range(count):
+            __builtin_prefetch(next_row + min(4 * <Py_ssize_t>i, units))
             source = older + moves[<uint32_t>winners[i]].token
             arc = arcs[moves[<uint32_t>winners[i]].arc]
             changed = arc.unit != source.unit
