@@ -325,11 +325,13 @@ cdef class Viterbi:
     cdef int follow_epsilons(self) except -1 nogil:
         """Expand states level by level, so that each has met all its rivals before it moves."""
         cdef const State* states = self.network.states.data()
+        cdef const Arc* arcs = self.network.arcs.data()
         cdef int32_t i, a, level, state
         cdef size_t token_arcs = 0
         for i in range(self.token_count):
             state = self.tokens[i].state
             token_arcs += states[state].epsilons - states[state].first
+            __builtin_prefetch(arcs + states[state].first)
             if states[state].epsilons < states[state + 1].first:
                 self.enqueue(i)
         self.token_arcs = token_arcs
@@ -338,7 +340,7 @@ cdef class Viterbi:
             while i != NONE:
                 state = self.tokens[i].state
                 for a in range(states[state].epsilons, states[state + 1].first):
-                    self.slide(self.tokens[i], self.network.arcs[a])
+                    self.slide(self.tokens[i], arcs[a])
                 i = self.queued[i]
         return 0
 

@@ -147,6 +147,20 @@ def test_max_active_keeps_the_best_states():
     assert [h.text for h in evidence.hypotheses] == ["49", "48", "47", "46", "45"]
 
 
+@pytest.mark.parametrize("spread", [1e-5, 1, 30, 1e6])
+@pytest.mark.parametrize("beam", [20, math.inf])
+def test_pruning_keeps_what_sorting_would(spread, beam):
+    rng, states = np.random.default_rng(0), 150
+    arcs = [Arc(0, 1 + i, i, i) for i in range(states)]
+    finals = dict.fromkeys(range(1, 1 + states), 0)
+    graph = Graph.from_arcs(arcs, finals, list(map(str, range(states))))
+    for limit in (1, 7, 60, 149):
+        scores = (rng.normal(0, spread, states) - rng.choice([0, 200])).astype(np.float32)
+        kept = min(limit, np.sum(scores >= scores.max() - beam)) + 1  # and one that is spared
+        found = Decoder(graph, Search(beam=beam, max_active=limit, nbest=200)).decode([scores])
+        assert sorted(scores[int(h.text)] for h in found.hypotheses) == sorted(scores)[-kept:]
+
+
 def test_any_array_layout_gives_the_same_evidence():
     arcs, finals, scores = next(cases(1, frames=6))
     decoder = Decoder(Graph.from_arcs(arcs, finals, WORDS))
