@@ -44,6 +44,12 @@ def test_with_no_fit_set_nothing_is_judged_on_what_it_was_fitted_to():
     assert summary.methods["fitted"].equal_error.value > 0.4
 
 
+def test_figures_from_few_impostors_carry_a_caution(fit_set):
+    methods = fit_methods(fit_set)
+    assert "rest on only" in evaluate(table(40, 1), methods).summary.notes[0]
+    assert not evaluate(table(400, 1), methods).summary.notes
+
+
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
@@ -74,6 +80,7 @@ def test_report_terminal_and_overlay(tmp_path):
     far = f"{100 * json.loads(printed)['methods']['fitted']['far_at_5']['value']:.1f}"
     assert far in page.text
     assert far in olgm("evaluate", scores)
+    assert "fitted on the test data" in olgm("evaluate", scores, "--fit", scores)
 
     (tmp_path / "measured.json").write_text(printed)
     overlay = ["--measured", tmp_path / "measured.json", "--method", "fitted"]

@@ -180,3 +180,8 @@ def test_imports(load, rules, expected):
 def test_mistakes_name_their_place(load, rules, message):
     with pytest.raises(OlgmError, match=message):
         load(rules)
+
+
+def test_a_range_is_not_read_as_two_numbers():
+    with pytest.raises(OlgmError, match="write out each number"):
+        Grammar.from_jsgf("grammar g; public <s> = set it to (16..25) degrees;")

@@ -48,6 +48,8 @@ def test_the_grammar_supplies_rivals_and_slots(door):
     assert olgm.verify(door, "lock the door", recognizer).reason == "no_complete_sentence"
     with pytest.raises(olgm.OlgmError, match="text"):
         olgm.verify(door, b"lock", recognizer)
+    with pytest.raises(olgm.OlgmError, match="Recognizer"):
+        olgm.verify(door, "lock", "grammar.txt")
 
 
 def test_the_wrapper_follows_the_decoders_grammar_and_words(door, examples):

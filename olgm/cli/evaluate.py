@@ -1,5 +1,7 @@
 """olgm evaluate"""
 
+from pathlib import Path
+
 import click
 import msgspec
 
@@ -66,6 +68,10 @@ def command(
         test, methods, recognizer,
         verifiers=verifiers, false_accept=false_accept, jobs=jobs, progress=True,
     )  # fmt: skip
+    if fit and Path(fit).resolve() == Path(table).resolve():
+        evaluation.summary.notes.append(
+            "The methods were fitted on the test data, which flatters them; leave out --fit."
+        )
 
     if as_json:
         click.echo(msgspec.json.encode(evaluation.summary))

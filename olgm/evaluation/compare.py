@@ -24,6 +24,7 @@ from olgm.verifier import Verifier
 
 PAPER_METHODS = {"LDA on d": "paper-d", "LDA on h": "paper-h", "LDA on d and h": "paper"}
 FEWEST = 10  # examples of each class with which a test set is split for fitting
+FEW_IMPOSTORS = 60  # with fewer, a true rate of 5% may well show as none
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,11 @@ def evaluate(
         raise OlgmError(f"nothing to compare; give a fit set or {FEWEST} examples of each class")
 
     labels = dataset.labels
+    if (count := int(labels.impostors.sum())) < FEW_IMPOSTORS:
+        notes.append(
+            f"FAR@5, right@5 and equal error rest on only {count} {labels.impostor_kind} examples, "
+            f"and their intervals may be too narrow; use {FEW_IMPOSTORS} or more."
+        )
     order = sorted(verdicts, key=lambda name: name == "fitted")
     metrics = {name: measure(labels, verdicts[name]) for name in order}
     bare_cpu = None

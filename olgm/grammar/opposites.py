@@ -12,7 +12,7 @@ from olgm.grammar.network import Network, WordArc
 
 Pronunciations = Mapping[str, Sequence[Phones]]
 
-DECOY_WEIGHT = -0.1  # so that a word of the grammar wins a tie
+OPPOSITE_WEIGHT = -0.1  # so that a word of the grammar wins a tie
 
 # A prefix, its phones, and the verbs that it reverses.
 PREFIXES = [
@@ -26,6 +26,17 @@ PAIRS = [
     {"enable": "EH N EY B AH L", "disable": "D IH S EY B AH L"},
     {"increase": "IH N K R IY S", "decrease": "D IH K R IY S"},
     {"include": "IH N K L UW D", "exclude": "IH K S K L UW D"},
+]
+# Not opposites, but so near in sound that an even contest would reject many real commands.
+NUMBER_WEIGHT = math.log(0.1)
+NUMBERS = [
+    {"thirteen": "TH ER T IY N", "thirty": "TH ER D IY"},
+    {"fourteen": "F AO R T IY N", "forty": "F AO R T IY"},
+    {"fifteen": "F IH F T IY N", "fifty": "F IH F T IY"},
+    {"sixteen": "S IH K S T IY N", "sixty": "S IH K S T IY"},
+    {"seventeen": "S EH V AH N T IY N", "seventy": "S EH V AH N T IY"},
+    {"eighteen": "EY T IY N", "eighty": "EY T IY"},
+    {"nineteen": "N AY N T IY N", "ninety": "N AY N T IY"},
 ]
 
 
@@ -69,11 +80,15 @@ class Decoys:
         risky = [arc for arc in arcs if arc.word in self._opposites]
         present = {(word, target) for word, target, _ in arcs} if risky else ()
         return [
-            WordArc(other, target, weight + DECOY_WEIGHT)
+            WordArc(other, target, weight + _weight(self._plain.words[word]))
             for word, target, weight in risky
             for other in self._opposites[word]
             if (other, target) not in present
         ]
+
+
+def _weight(word: str) -> float:
+    return NUMBER_WEIGHT if any(word in pair for pair in NUMBERS) else OPPOSITE_WEIGHT
 
 
 def _opposites(known: Pronunciations) -> Iterator[tuple[str, str, list[Phones]]]:
@@ -86,7 +101,7 @@ def _opposites(known: Pronunciations) -> Iterator[tuple[str, str, list[Phones]]]
             stems = [way[len(sounds) :] for way in known.get(prefix + verb, ())]
             if stems and all(stems):
                 yield prefix + verb, verb, stems
-    for pair in PAIRS:
+    for pair in PAIRS + NUMBERS:
         for word, other in (pair, reversed(pair)):
             if word in known:
                 yield word, other, [tuple(pair[other].split())]

@@ -1,6 +1,7 @@
 """A grammar as a machine that reads spoken words and writes typed text and tags."""
 
 import heapq
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from olgm.grammar.text import readings
 
 START, END = 0, 1
 MAX_STATES = 1_000_000
+
+_RANGE = re.compile(r"[0-9](\.\.\.?|…)-?[0-9]")
 
 
 class Tag(NamedTuple):
@@ -65,6 +68,11 @@ class Transducer:
         """Add every reading of a typed token, and return the state after it."""
         if (source, token) in self._said:
             return self._said[source, token]
+        if _RANGE.search(token):
+            raise OlgmError(
+                f"{self.name}: {token[:40]!r} looks like a range; write out each number, "
+                "as in (16 | 17 | 18), or one phrase for each"
+            )
         state = source
         for choice in readings(token) or [((),)]:
             end = self.state()

@@ -28,6 +28,8 @@ def verify(
     only if it is a sentence of that grammar and no other sentence fits the audio better.
     Without one, the text is aligned with the default model, and has no rivals but the list's.
     """
+    if not isinstance(recognizer, Recognizer | None):
+        raise OlgmError("recognizer: pass olgm.Recognizer(grammar), made once and then reused")
     texts = [text for text in _as_list(text) if not _TAG.search(text) and spoken_words(text)]
     if not texts:
         return _rejection("no_speech" if not text else "no_complete_sentence")
