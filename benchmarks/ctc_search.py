@@ -3,8 +3,9 @@
     OLGM_SPEECH=... python benchmarks/ctc_search.py
 
 Both decoders search any sequence of the lexicon's words, with no language model, on wav2vec2's
-scores. Each gets its fastest setting whose accuracy on the tuning clips is within TOLERANCE of
-the best that both reach. Those settings are then timed on the test clips, in turns.
+scores, for the best sentence alone and with no rejection. Each gets its fastest setting whose
+accuracy on the tuning clips is within TOLERANCE of the best that both reach. Those settings are then
+timed on the test clips, in turns.
 """
 
 import statistics
@@ -18,7 +19,8 @@ import numpy as np
 from ctc_scores import SPEECH, WAV2VEC2, scores
 from flashlight.lib.text import decoder as flashlight
 
-from olgm import Decoder, Grammar, Search
+from olgm import Decoder, Grammar
+from olgm._viterbi import Viterbi
 from olgm.acoustic.ctc import CtcModel
 from olgm.arrays import Floats
 from olgm.grammar.ctc import Tokens
@@ -26,7 +28,7 @@ from olgm.manifest import read_manifest
 
 TOLERANCE = 0.005
 TUNING_CLIPS = 300
-BEAMS = (3, 5, 8, 12, 20, 30)
+BEAMS = (1, 2, 3, 5, 8, 12, 20, 30)
 SIZES = (2, 3, 5, 10, 20, 50, 200)
 TOKEN_BEAMS = (3, 5, 10, 32)
 # Each task's lexicon. The padded one stands for a large vocabulary.
@@ -47,10 +49,16 @@ class Run(NamedTuple):
 
 def ours(tokens: Tokens, words: Sequence[str]) -> dict[str, Transcribe]:
     graph = tokens.graph(Grammar.from_jsgf(f"grammar g; public <s> = ({' | '.join(words)})+;"))
+    network = Decoder(graph).network
 
     def setting(beam: float, size: int) -> Transcribe:
-        decoder = Decoder(graph, Search(beam=beam, max_active=size, nbest=1))
-        return lambda matrix: "".join(h.text for h in decoder.decode(matrix).hypotheses)
+        def transcribe(matrix: Floats) -> str:
+            viterbi = Viterbi(network, beam, size, 1, 0)
+            viterbi.advance(matrix)
+            marks = [word for _, path in viterbi.sentences(True) for word, _ in path]
+            return " ".join([graph.words[word] for word in marks if word >= 0])
+
+        return transcribe
 
     return {f"beam {b}, {n} states": setting(b, n) for b, n in product(BEAMS, SIZES)}
 

@@ -44,8 +44,8 @@ def test_with_no_fit_set_nothing_is_judged_on_what_it_was_fitted_to():
     assert summary.methods["fitted"].equal_error.value > 0.4
 
 
-def test_figures_from_few_impostors_carry_a_caution(fit_set):
-    methods = fit_methods(fit_set)
+def test_figures_from_few_impostors_carry_a_caution():
+    methods = fit_methods(table(400, 0))
     assert "rest on only" in evaluate(table(40, 1), methods).summary.notes[0]
     assert not evaluate(table(400, 1), methods).summary.notes
 
