@@ -140,7 +140,7 @@ def paper_table(results: Results) -> str:
 
 def cost_table(results: Results) -> str:
     tasks = ["commands", "numbers", *PADDED]
-    added = by_method(results, tasks, lambda m: f"{1000 * m.added_cpu:.1f}")
+    added = by_method(results, tasks, lambda m: f"{1000 * m.added_cpu:z.1f}")
     bare = " | ".join(f"{1000 * results[task].bare_cpu:.1f}" for task in tasks)
     return f"{added}\n| *added to* | {bare} |"
 
