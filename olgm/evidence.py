@@ -117,11 +117,13 @@ class Evidence(Struct, frozen=True, kw_only=True):
             raise OlgmError(f"the settings need an nbest from 1 to {MAX_NBEST}")
         if not 0 <= self.frames < 2**31:
             raise OlgmError(f"frames is {self.frames}; give the utterance's length")
+        words = len(self.hypotheses[0].words) if self.hypotheses else 0
+        if self.decoyed and not (self.path and all(0 <= i < words for i in self.decoyed)):
+            raise OlgmError("decoyed needs a path, and places among the best hypothesis's words")
         if (path := self.path) is None:
             return
         if min(self.unfinished, self.speech_frames or 0, *(n - 1 for n in self.choices), 0) < 0:
             raise OlgmError("a count or `unfinished` is too small")
-        words = len(self.hypotheses[0].words) if self.hypotheses else 0
         lengths = {len(path.frames), len(path.phone), len(path.opens), len(path.word)}
         if not (
             len(lengths.union(map(len, path.gaps.values()))) == 1

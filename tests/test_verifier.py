@@ -119,11 +119,16 @@ def test_a_bad_file_is_refused(tmp_path, change, message):
 
 def test_other_settings_are_refused(examples):
     with pytest.raises(OlgmError, match="nbest"):
-        olgm.Recognizer(examples / "home.jsgf", search=olgm.Search(nbest=3))
+        olgm.Recognizer(examples / "home.jsgf", search=replace(olgm.load_model().search, nbest=3))
     with pytest.raises(OlgmError, match="model"):
         olgm.Recognizer(
             examples / "home.jsgf", verifier=Verifier.default("nvidia/parakeet-ctc-0.6b")
         )
+
+
+def test_a_decoy_with_no_word_is_refused():
+    with pytest.raises(OlgmError, match="decoyed"):
+        Evidence(frames=0, rank_means=[], hypotheses=[], settings={"nbest": 1}, decoyed=[0]).check()
 
 
 def test_files_of_format_1_keep_their_meaning():
