@@ -4,8 +4,8 @@
 
 Both decoders search any sequence of the lexicon's words, with no language model, on wav2vec2's
 scores, for the best sentence alone and with no rejection. Each gets its fastest setting whose
-accuracy on the tuning clips is within TOLERANCE of the best that both reach. Those settings are then
-timed on the test clips, in turns.
+accuracy on the tuning clips is within TOLERANCE of the best that both reach. Those are then timed
+on the test clips, in turns.
 """
 
 import statistics
