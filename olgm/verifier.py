@@ -22,6 +22,7 @@ MAX_BYTES = 32 * MEGABYTE
 SHIPPED = Path(__file__).parent / "verifiers"
 
 CLOSE = 0.15  # of the beam: a rival that is nearer may make the utterance ambiguous
+USUAL_BEAM = Search().beam
 QUIET = 0.25  # of the words' frames: with less speech than this, there was none to speak of
 
 
@@ -121,7 +122,8 @@ class Verifier(Discriminant, frozen=True, kw_only=True, dict=True):
         return self.score(self.select([features])), doubts
 
     def _reason(self, evidence: Evidence) -> Reason:
-        close = [other for gap, other in evidence.rivals if gap < _close_gap(evidence)]
+        close_gap = _close_gap(evidence)
+        close = [other for gap, other in evidence.rivals if gap < close_gap]
         if close:
             others = [each for each in evidence.hypotheses if each not in close]
             if self._judge(replace(evidence, hypotheses=others))[0] <= self.threshold:
@@ -131,7 +133,7 @@ class Verifier(Discriminant, frozen=True, kw_only=True, dict=True):
             if evidence.speech_frames is not None and evidence.speech_frames < QUIET * spoken:
                 return "no_speech"
             shortfall = -sum(path.gaps.get("anchor", path.gaps["active"]))
-            if evidence.unfinished > max(shortfall / 2, _close_gap(evidence)):
+            if evidence.unfinished > max(shortfall / 2, close_gap):
                 return "no_complete_sentence"
         return "poor_match"
 
@@ -168,7 +170,7 @@ def measure(evidence: Evidence, judge: Discriminant | None) -> tuple[Features, l
 
 def _close_gap(evidence: Evidence) -> float:
     """Scores have no scale of their own, but the beam was chosen to suit them."""
-    return CLOSE * min(float(evidence.settings.get("beam", Search().beam)), Search().beam)
+    return CLOSE * min(float(evidence.settings.get("beam", USUAL_BEAM)), USUAL_BEAM)
 
 
 def _with_confidences(

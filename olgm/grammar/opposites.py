@@ -55,17 +55,17 @@ class Decoys:
                 number = self._numbers.setdefault(other, len(self._numbers))
                 self._opposites.setdefault(self._numbers[word], []).append(number)
         self._plain = network
-        arcs = tuple((*own, *self._beside(own)) for own in network.arcs)
+        added = [self._beside(own) for own in network.arcs]
+        arcs = tuple((*own, *more) for own, more in zip(network.arcs, added, strict=True))
         self.network = Network(tuple(self._numbers), arcs, network.final)
-        self._needed = arcs != network.arcs
+        self._decoy_words = {self.network.words[arc.word] for more in added for arc in more}
 
     def replaced(self, sentence: Sequence[str]) -> dict[int, str]:
         """The places where a sentence of `network` has decoys, and the words they stand for."""
-        numbers = [self._numbers[word] for word in sentence] if self._needed else []
-        if not any(number in others for others in self._opposites.values() for number in numbers):
+        if self._decoy_words.isdisjoint(sentence):
             return {}
         fewest: dict[int, dict[int, str]] = {0: {}}
-        for place, number in enumerate(numbers):
+        for place, number in enumerate(self._numbers[word] for word in sentence):
             steps = [
                 (target, own if word == number else own | {place: self._plain.words[word]})
                 for state, own in fewest.items()
