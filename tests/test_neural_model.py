@@ -28,7 +28,7 @@ def start(examples, tmp_path):
     """Starts `olgm recognize` on a machine with empty caches, whose hub refuses connections."""
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        fresh = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+        fresh = {k: v for k, v in os.environ.items() if not k.startswith(("HF_", "ORT_"))}
         fresh |= {"XDG_CACHE_HOME": str(tmp_path), "OLGM_WHISPER": "", "NO_PROXY": "127.0.0.1"}
         fresh["HF_ENDPOINT"] = f"http://127.0.0.1:{closed.getsockname()[1]}"
         command = [sys.executable, "-m", "olgm", "recognize", "--json"]
@@ -54,6 +54,14 @@ def test_two_first_runs_share_a_cache_that_needs_no_network_and_is_mended(start,
     cache.write_bytes(whole[:5000] + bytes(100) + whole[5100:])
     assert outcome(start(OLGM_WHISPER=folder)) == ("olgm-en-1", "")
     assert cache.read_bytes() == whole
+
+
+def test_the_runtime_keeps_no_record_to_send_to_its_maker(start, tmp_path, monkeypatch):
+    assert outcome(start(OLGM_WHISPER=str(encoder_file().parent))) == ("olgm-en-1", "")
+    assert [path.name for path in tmp_path.iterdir()] == ["olgm"]
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    host = "import os, olgm; olgm.load_model(); assert 'ORT_DISABLE_TELEMETRY' not in os.environ"
+    subprocess.run([sys.executable, "-c", host], check=True)
 
 
 def test_with_no_network_the_sphinx_model_stands_in_with_one_warning(start):

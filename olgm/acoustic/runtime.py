@@ -1,6 +1,27 @@
 """Running a network with ONNX Runtime."""
 
-import onnxruntime
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
+
+
+@contextmanager
+def _unreported() -> Iterator[None]:
+    """The runtime reports to its maker unless this is set as it loads. A host's setting stands."""
+    if NO_TELEMETRY in os.environ:
+        yield
+        return
+    os.environ[NO_TELEMETRY] = "1"
+    try:
+        yield
+    finally:
+        del os.environ[NO_TELEMETRY]
+
+
+with _unreported():
+    import onnxruntime
 
 
 def open_session(model: bytes | str) -> onnxruntime.InferenceSession:
