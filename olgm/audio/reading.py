@@ -4,12 +4,12 @@ import os
 import re
 import shutil
 import tempfile
+import wave
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from io import BufferedIOBase
-from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -32,6 +32,8 @@ SIGNATURE = re.compile(
 MPEG_SYNC = re.compile(rb"\xff[\xe2\xe3\xf0-\xf3\xf8-\xfb]")  # which may just be a sample
 MPEG_HEAD = 8192  # bytes, which hold several frames
 TRAILER = 1024  # bytes of tags that may follow a WAV
+BLOCK_BYTES = 1 << 17
+ENDLESS = 1 << 62
 OVERSHOOT = 2.0  # seconds by which a stretch may pass the end; more suggests other units
 
 
@@ -81,7 +83,7 @@ def open_audio(audio: Audio) -> Iterator[tuple[Iterator[ArrayLike], float]]:
     try:
         with ExitStack() as stack:
             if isinstance(file, str | os.PathLike):
-                file = stack.enter_context(Path(file).open("rb"))
+                file = stack.enter_context(open(file, "rb"))  # noqa: PTH123
             blocks, rate, skipped = _open(file, audio, stack)
             if audio.start or audio.end:
                 blocks = _stretch(blocks, rate, skipped, audio)
@@ -105,14 +107,11 @@ def _open(file: BufferedIOBase, audio: Recording, stack: ExitStack) -> tuple[Blo
     if not head:  # a recorder that was stopped at once
         return iter([]), audio.raw_rate or MIN_RATE, 0
     signature = SIGNATURE.match(head)
-
-    from olgm.audio.containers import Pipe, decode, is_mpeg  # arrays need not wait for FFmpeg
-
     if audio.raw_rate and not signature:
         if could_be_mpeg := MPEG_SYNC.match(head):
             head += file.read(MPEG_HEAD)
-        if not (could_be_mpeg and is_mpeg(head)):
-            return _raw_blocks(head, file, audio.raw_channels), audio.raw_rate, 0
+        if not (could_be_mpeg and _is_mpeg(head)):
+            return _pcm_blocks(head, file, audio.raw_channels), audio.raw_rate, 0
 
     name = signature.lastgroup if signature else None
     # A recorder states a WAV's length last: never on a pipe, and not if it is killed.
@@ -122,28 +121,56 @@ def _open(file: BufferedIOBase, audio: Recording, stack: ExitStack) -> tuple[Blo
         size = file.seek(0, os.SEEK_END) - origin
         endless = endless and size > int.from_bytes(head[4:8], "little") + TRAILER
         file.seek(origin)
+        if name == "wav" and not endless and (plain := _plain_wav(file, audio.start)):
+            return plain
+        file.seek(origin)
     elif name in ("caf", "mov"):  # the index may come last, so a pipe will not do
         copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         copy.write(head)
         shutil.copyfileobj(file, copy)
         copy.seek(0)
         file = copy
+
+    from olgm.audio.containers import Pipe, decode  # FFmpeg takes a while to load
+
     source = file if file.seekable() else Pipe(head, file)
     return stack.enter_context(decode(source, name, audio.start, endless))
 
 
-def _raw_blocks(data: bytes, file: BufferedIOBase, channels: int) -> Blocks:
+def _is_mpeg(head: bytes) -> bool:
+    from olgm.audio.containers import is_mpeg
+
+    return is_mpeg(head)
+
+
+def _plain_wav(file: BufferedIOBase, start: float) -> tuple[Blocks, float, int] | None:
+    """16-bit PCM, the usual kind, which FFmpeg would take a fifth of recognition's time to open."""
+    try:
+        channels, width, rate, length, *_ = wave.Wave_read(cast(IO[bytes], file)).getparams()
+    except (wave.Error, EOFError, RuntimeError):
+        return None
+    if width != 2 or not length:
+        return None
+    skipped = min(int(start * rate), length)
+    file.seek(2 * channels * skipped, os.SEEK_CUR)
+    return _pcm_blocks(b"", file, channels, 2 * channels * (length - skipped)), rate, skipped
+
+
+def _pcm_blocks(data: bytes, file: BufferedIOBase, channels: int, left: int = ENDLESS) -> Blocks:
+    """`data`, and then up to `left` more bytes."""
+    # A pipe gives whatever is there, without waiting for more.
+    read = file.read if file.seekable() else file.read1
     while True:
-        whole = len(data) - len(data) % (2 * channels)
-        yield np.frombuffer(data[:whole], "<i2").reshape(-1, channels)
-        if not (arrived := file.read1(1 << 16)):  # whatever is there, without waiting for more
+        if whole := len(data) - len(data) % (2 * channels):
+            yield np.frombuffer(data[:whole], "<i2").reshape(-1, channels)
+        if not (arrived := read(min(left, BLOCK_BYTES))):
             return
-        data = data[whole:] + arrived
+        data, left = data[whole:] + arrived, left - len(arrived)
 
 
 def _stretch(blocks: Blocks, rate: float, position: int, audio: Recording) -> Blocks:
     first = round(audio.start * rate)
-    stop = round(audio.end * rate) if audio.end else 1 << 62
+    stop = round(audio.end * rate) if audio.end else ENDLESS
     for block in blocks:
         yield block[max(first - position, 0) : stop - position]
         if (position := position + len(block)) >= stop:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from olgm.acoustic._bands import Bands
+from olgm.acoustic.phones._quiet import sounding
 from olgm.arrays import Floats
 
 RATE = 16_000
@@ -14,11 +16,7 @@ DECADES = 8.0  # of energy below the loudest band, where silence begins
 LOUDEST = 1.175  # where Whisper's scale puts the peak of speech at a usual level
 SILENCE = LOUDEST - DECADES / 4
 
-# Quiet at either end is not worth the network's time. It is near the floor and far below the peak.
-OVER_FLOOR, UNDER_PEAK = 4.0, 1e-2  # ratios of energy
 KEPT_QUIET = 5  # frames, for the weak sounds at the edges of words
-
-_HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 
 
 class MelBands:
@@ -31,21 +29,15 @@ class MelBands:
         left, peak, right = corners[:-2], corners[1:-1], corners[2:]
         hertz = np.fft.rfftfreq(WINDOW, 1 / RATE)
         triangles = np.minimum((hertz - left) / (peak - left), (right - hertz) / (right - peak))
-        # Few weights are not zero, and a matrix product would wake every BLAS thread.
-        bands, self._bins = np.nonzero(triangles > 0)
-        self._weights = (triangles * 2 / (right - left))[bands, self._bins].astype(np.float32)
-        self._starts = np.searchsorted(bands, np.arange(BANDS))
+        filters = triangles.clip(min=0) * 2 / (right - left)
+        self._bands = Bands(np.hanning(WINDOW + 1)[:-1], filters.T)
 
     def energies(self, samples: Floats, hop: int = HOP) -> Floats:
         """Shape (spectra, BANDS). A `hop` other than HOP changes the tempo and not the pitch."""
         padded = np.zeros(len(samples) + WINDOW - 1, np.float32)
-        np.subtract(samples, samples.mean(), out=padded[WINDOW // 2 :][: len(samples)])
-        shape, step = (-(-len(samples) // hop), WINDOW), padded.itemsize
-        windows = np.ndarray(shape, np.float32, padded, strides=(hop * step, step)) * _HANN
-        parts = np.square(np.fft.rfft(windows, norm="forward").view(np.float32))
-        power = (parts[:, ::2] + parts[:, 1::2]).take(self._bins, axis=1)
-        energies: Floats = np.add.reduceat(power * self._weights, self._starts, axis=1)
-        return energies
+        mean = np.add.reduce(samples) / len(samples)
+        np.subtract(samples, mean, out=padded[WINDOW // 2 :][: len(samples)])
+        return self._bands.energies(padded, hop)
 
 
 def network_input(energies: Floats) -> Floats:
@@ -59,10 +51,5 @@ def network_input(energies: Floats) -> Floats:
 
 def audible(energies: Floats) -> slice:
     """The frames that are left without the quiet at each end."""
-    starts = np.arange(0, len(energies), STRIDE)
-    # Summing before the log would let a hum hide a hiss, so each quarter of the bands has a say.
-    levels = np.add.reduceat(energies, starts).reshape(len(starts), 4, -1).sum(axis=2)
-    floors = np.partition(levels, len(levels) // 10, axis=0)[len(levels) // 10]
-    limits = np.minimum(OVER_FLOOR * floors, UNDER_PEAK * levels.max())
-    heard = np.flatnonzero((levels >= limits).any(axis=1))
-    return slice(max(heard[0] - KEPT_QUIET, 0), min(heard[-1] + 1 + KEPT_QUIET, len(levels)))
+    first, end = sounding(energies, STRIDE)
+    return slice(max(first - KEPT_QUIET, 0), end + KEPT_QUIET)

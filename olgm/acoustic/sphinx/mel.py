@@ -1,15 +1,14 @@
 """Mel energies and cepstra, computed as Sphinx computes them."""
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
+from olgm.acoustic._bands import Bands
 from olgm.acoustic.sphinx._denoise import denoise
 from olgm.acoustic.sphinx.params import Params
 from olgm.arrays import Doubles, Floats
 
 FULL_SCALE = 32768  # Sphinx works on 16-bit integers
 BLOCK_FRAMES = 128
-GROUP = 8  # frames in one matrix product; a larger one would wake every BLAS thread
 
 
 class FilterBank:
@@ -18,26 +17,17 @@ class FilterBank:
     def __init__(self, params: Params) -> None:
         self.params = params
         self.cosines = _cosines(params)
-        self._window = np.hamming(params.window) * FULL_SCALE * params.fft_size
-        # A row for each bin's real part, and one for its imaginary part.
-        self._filters = _mel_filters(params).repeat(2, axis=0).astype(np.float32)
+        window = np.hamming(params.window) * FULL_SCALE
+        self._bands = Bands(window, _mel_filters(params), centred=params.remove_dc == "yes")
 
     def energies(self, samples: Floats, frames: int) -> Doubles:
         """Shape (frames, filters). `samples` starts one early, and is padded if it is short."""
         params = self.params
-        signal = np.zeros((frames - 1) * params.shift + params.window)
-        np.multiply(samples[:-1], -params.alpha, out=signal[: len(samples) - 1], dtype=np.float64)
-        signal[: len(samples) - 1] += samples[1:]
-        step = signal.itemsize
-        windows = as_strided(signal, (frames, params.window), (params.shift * step, step))
-        if params.remove_dc == "yes":
-            windows = windows - windows.mean(axis=1, keepdims=True)
-        padded = np.zeros((frames + -frames % GROUP, params.fft_size), np.float32)
-        np.multiply(windows, self._window, out=padded[:frames, : params.window])
-        # Only a scaled transform stays in single precision; the window makes up for the scale.
-        parts = np.fft.rfft(padded, norm="forward").view(np.float32)
-        groups = np.square(parts, out=parts).reshape(-1, GROUP, parts.shape[1]) @ self._filters
-        return np.asarray(groups.reshape(len(parts), -1)[:frames], np.float64)
+        signal = np.zeros((frames - 1) * params.shift + params.window, np.float32)
+        np.add(
+            samples[:-1] * np.float32(-params.alpha), samples[1:], out=signal[: len(samples) - 1]
+        )
+        return self._bands.energies(signal, params.shift).astype(np.float64)
 
     def cepstra(self, energies: Floats) -> Doubles:
         cepstra: Doubles = np.log(energies + 1e-4) @ self.cosines

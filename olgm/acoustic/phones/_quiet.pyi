@@ -1,0 +1,3 @@
+from olgm.arrays import Floats
+
+def sounding(energies: Floats, stride: int) -> tuple[int, int]: ...
