@@ -3,6 +3,7 @@
 import json
 
 import click
+import msgspec
 
 from olgm.core.result import Result
 
@@ -25,7 +26,9 @@ def describe(result: Result) -> str:
 def print_result(result: Result, label: str, as_json: bool, **fields: object) -> None:
     """Print `label` and the verdict for people, or else `fields` and the whole result as JSON."""
     if as_json:
-        click.echo(json.dumps(fields | result.to_dict()))
+        # The standard encoder is slow, but it alone can write a file name that is not valid text.
+        own = msgspec.json.format(msgspec.json.encode(result), indent=0)
+        click.echo(b"%s, %s" % (json.dumps(fields)[:-1].encode(), own[1:]))
     else:
         click.echo(plain(f"{label}  {describe(result)}"))
 

@@ -1,6 +1,7 @@
 """The English dictionary and models that come with the pocketsphinx package."""
 
 import importlib.util
+from functools import cache
 from pathlib import Path
 
 from olgm.errors import OlgmError
@@ -20,5 +21,6 @@ def bundled_models() -> Path:
     return Path(spec.origin).parent / "model" / "en-us"
 
 
+@cache
 def english_dictionary() -> Path:
     return bundled_models() / "cmudict-en-us.dict"

@@ -52,11 +52,13 @@ def rivals_of(word: str, ways: Sequence[Phones], alone: bool) -> Rivals:
     tolerances: dict[Words, float] = {(): UNLIMITED}
     tolerances |= {(negation, word): UNLIKELY for negation in NEGATIONS}
     coined: dict[str, list[Phones]] = {}
+    near: list[str] = []
     if word in GLUE and not alone:
         others = (*NEGATIONS, *(ARTICLES if word in ARTICLES else ()))
         tolerances |= {(other,): UNLIMITED for other in others}
     else:
-        tolerances |= {(other,): UNLIMITED for other in neighbours(ways, NEIGHBOURS)}
+        near = neighbours(ways, NEIGHBOURS)
+        tolerances |= {(other,): UNLIMITED for other in near}
         if word in NUMBERS:
             tolerances |= dict.fromkeys(_other_numbers(word), UNLIMITED if alone else UNLIKELY)
             tolerances |= {(TWINS[word],): TWIN} if word in TWINS else {}
@@ -70,8 +72,10 @@ def rivals_of(word: str, ways: Sequence[Phones], alone: bool) -> Rivals:
         if sounds[name] or guesses:
             tolerances[(name,)] = OPPOSITE if sounds[name] else UNLIKELY
             sounds[name] = sounds[name] or guesses
-    same = [r for r in tolerances if len(r) == 1 and sound_alike(sounds[r[0]], ways)]
-    return Rivals({r: limit for r, limit in tolerances.items() if r not in same}, sounds)
+    for name in sounds.keys() - near:
+        if sound_alike(sounds[name], ways):
+            tolerances.pop((name,), None)
+    return Rivals(tolerances, sounds)
 
 
 def differ_harmlessly(first: Sequence[str], second: Sequence[str]) -> bool:

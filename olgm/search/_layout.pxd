@@ -30,4 +30,6 @@ cdef class Layout:
 
     cdef void find_levels(self) except *
     cdef void find_contests(self) except *
-    cdef void find_distances(self, graph) except *
+    cdef void find_distances(
+        self, const int32_t[::1] source, const int32_t[::1] target, const int32_t[::1] unit
+    ) except *

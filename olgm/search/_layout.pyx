@@ -13,23 +13,25 @@ cdef class Layout:
 
     def __cinit__(self, graph):
         cdef Py_ssize_t i, states = len(graph.final)
-        kind = 2 * graph.source + (graph.unit < 0)
-        cdef const Py_ssize_t[::1] order = np.argsort(kind, kind="stable")
-        cdef const Py_ssize_t[::1] first = offsets(kind, 2 * states + 1)
-        cdef const int32_t[::1] target = graph.target, unit = graph.unit, word = graph.word
+        cdef const int32_t[::1] source = graph.source, target = graph.target
+        cdef const int32_t[::1] unit = graph.unit, word = graph.word
         cdef const float[::1] weight = graph.weight, final = graph.final
-        self.arcs.resize(len(order))
-        for i in range(len(order)):
-            self.arcs[i] = Arc(target[order[i]], unit[order[i]], word[order[i]], weight[order[i]])
+        cdef vector[int32_t] kinds = vector[int32_t](source.shape[0]), first, order
+        for i in range(source.shape[0]):
+            kinds[i] = 2 * source[i] + (unit[i] < 0)
+            self.units = max(self.units, unit[i] + 1)
+        group(kinds.data(), kinds.size(), 2 * states + 1, first, order)
+        self.arcs.reserve(order.size())
+        for i in order:
+            self.arcs.push_back(Arc(target[i], unit[i], word[i], weight[i]))
         self.states.resize(states + 1)
         for i in range(states + 1):
             self.states[i] = State(first[2 * i], first[2 * i + 1], 0, FAR)
         self.final.assign(&final[0], &final[0] + states)
         self.start = graph.start
-        self.units = graph.unit.max(initial=-1) + 1
         self.find_levels()
         self.find_contests()
-        self.find_distances(graph)
+        self.find_distances(source, target, unit)
 
     def next_words(self, const int32_t[::1] starts not None):
         """The first word on each path from the states `starts`, and the state after that word."""
@@ -100,12 +102,12 @@ cdef class Layout:
         for a in range(<int32_t>self.arcs.size()):
             self.contested.push_back(behind[self.arcs[a].target])
 
-    cdef void find_distances(self, graph) except *:
+    cdef void find_distances(
+        self, const int32_t[::1] source, const int32_t[::1] target, const int32_t[::1] unit
+    ) except *:
         """Search backward from the final states, breadth first."""
-        cdef const Py_ssize_t[::1] incoming = np.argsort(graph.target, kind="stable")
-        cdef const Py_ssize_t[::1] first = offsets(graph.target, len(graph.final))
-        cdef const int32_t[::1] source = graph.source, unit = graph.unit
-        cdef vector[int32_t] now, later
+        cdef vector[int32_t] now, later, first, incoming
+        group(&target[0] if len(target) else NULL, len(target), self.final.size(), first, incoming)
         cdef int32_t state, distance
         cdef Py_ssize_t i
         for state in range(<int32_t>self.final.size()):
@@ -132,6 +134,17 @@ cdef as_array(vector[int32_t]& values):
     return np.array(<int32_t[:values.size()]>values.data())
 
 
-cdef offsets(keys, Py_ssize_t count):
-    """Where each of `count` keys starts once `keys` is sorted, and where the last one ends."""
-    return np.concatenate(([0], np.cumsum(np.bincount(keys, minlength=count)))).astype(np.intp)
+cdef void group(
+    const int32_t* keys, size_t length, size_t count, vector[int32_t]& first, vector[int32_t]& order
+) except *:
+    """Order `length` places by their keys, and find where each of `count` keys starts there."""
+    cdef size_t i
+    first.assign(count + 2, 0)
+    order.resize(length)
+    for i in range(length):
+        first[keys[i] + 2] += 1
+    for i in range(count):
+        first[i + 2] += first[i + 1]
+    for i in range(length):
+        order[first[keys[i] + 1]] = i
+        first[keys[i] + 1] += 1

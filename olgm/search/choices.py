@@ -17,7 +17,7 @@ class Choices:
     def __init__(self, layout: Layout, start: int) -> None:
         self._start = np.int32(start).tobytes()
         following = lru_cache(4)(partial(_following, layout))
-        self._count = lru_cache(4096)(lambda place: len(np.unique(following(place)[0])))
+        self._count = lru_cache(4096)(lambda place: len(set(following(place)[0].tolist())))
         self._after = lru_cache(4096)(lambda place, word: _after(*following(place), word))
 
     def along(self, sentence: Sequence[int]) -> list[int]:
@@ -33,4 +33,4 @@ def _following(layout: Layout, place: _Place) -> tuple[Ints, Ints]:
 
 
 def _after(words: Ints, targets: Ints, word: int) -> _Place:
-    return np.unique(targets[words == word]).tobytes()
+    return np.array(sorted(set(targets[words == word].tolist())), np.int32).tobytes()

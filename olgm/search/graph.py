@@ -94,6 +94,8 @@ class Graph:
 
     def renumbered(self, units: Ints) -> "Graph":
         """The same graph for a score matrix that has only the columns `units`, in rising order."""
+        if len(units) and units[-1] == len(units) - 1:
+            return self
         # EPSILON indexes the last entry, which maps it to itself.
         columns = np.append(units.searchsorted(np.arange(self.unit.max(initial=0) + 1)), EPSILON)
         return Graph(**{**vars(self), "unit": columns.astype(np.int32)[self.unit]})
