@@ -23,6 +23,7 @@
 
 #define OLGM_MAX_RANKS 128
 #define OLGM_LANES 32
+#define OLGM_GROUPS 256
 /* The largest gap between two hypotheses, in nats a frame. A missing one counts as this. */
 #define OLGM_MAX_GAP 5.0
 #define OLGM_MAX_MARGIN 100.0   /* nats: a rival that is further behind is as good as none */
@@ -94,17 +95,19 @@ static inline void olgm_offer(olgm_tracker *t, float score) {
     t->best[i] = nats;
 }
 
-/* A score that at least `ranks` units reach and few more do: the L-th best of the peaks of
- * OLGM_LANES interleaved groups. */
-static inline float olgm_floor(const olgm_tracker *t, const float *scores, size_t units) {
-    float peaks[OLGM_LANES], least = -FLT_MAX, scale = (float)t->scale;
+/* Raise each of OLGM_LANES peaks to the score in its lane. */
+static inline void olgm_raise(float *peaks, const float *scores, float scale) {
+    float nats[OLGM_LANES];
+    for (int i = 0; i < OLGM_LANES; i++) nats[i] = scores[i] * scale;
+    for (int i = 0; i < OLGM_LANES; i++) peaks[i] = nats[i] > peaks[i] ? nats[i] : peaks[i];
+}
+
+/* A score that at least `ranks` of the groups' best reach, and few more do. */
+static inline float olgm_floor(const olgm_tracker *t, const float *best, size_t groups) {
+    float peaks[OLGM_LANES], least = -FLT_MAX;
     int reaching[OLGM_LANES] = {0};
     for (int i = 0; i < OLGM_LANES; i++) peaks[i] = -FLT_MAX;
-    for (size_t u = 0; u + OLGM_LANES <= units; u += OLGM_LANES)
-        for (int i = 0; i < OLGM_LANES; i++) {
-            float nats = scores[u + i] * scale;
-            peaks[i] = nats > peaks[i] ? nats : peaks[i];
-        }
+    for (size_t g = 0; g < groups; g += OLGM_LANES) olgm_raise(peaks, best + g, 1.0f);
     for (int k = 0; k < OLGM_LANES; k++) {
         OLGM_KEEP_LOOP
         for (int i = 0; i < OLGM_LANES; i++) reaching[i] += peaks[k] >= peaks[i];
@@ -136,31 +139,34 @@ static inline void olgm_merge(olgm_tracker *t, float *nats, int count) {
 /* The same as olgm_offer on each score, but several times faster: it is written for compilers to
  * vectorize, with few branches to mispredict. Give a unit that is not active -inf nats. */
 static inline void olgm_offer_all(olgm_tracker *t, const float *scores, size_t units) {
-    enum { OLGM_RUN = 16, OLGM_BATCH = 48 };
-    const float least = olgm_floor(t, scores, units), scale = (float)t->scale;
-    float found[OLGM_BATCH + OLGM_RUN + OLGM_MAX_RANKS + 4];
+    enum { OLGM_BATCH = 48 };
+    /* The units are dealt out to groups, and only groups with a good best score are read again. */
+    const size_t groups = units < 4 * OLGM_GROUPS ? OLGM_LANES : OLGM_GROUPS;
+    const float scale = (float)t->scale;
+    float best[OLGM_GROUPS], found[OLGM_BATCH + OLGM_MAX_RANKS + 4], least;
+    size_t u, good[OLGM_GROUPS], chosen = 0;
     int count = 0;
-    size_t u = 0;
-    for (; u + OLGM_RUN <= units; u += OLGM_RUN) {
-        unsigned char passed[OLGM_RUN];
-        uint64_t any[OLGM_RUN / 8];
-        OLGM_KEEP_LOOP
-        for (int i = 0; i < OLGM_RUN; i++) passed[i] = scores[u + i] * scale >= least;
-        memcpy(any, passed, OLGM_RUN);
-        if (!(any[0] | any[1])) continue;
-        for (int i = 0; i < OLGM_RUN; i++) {
-            found[count] = scores[u + i] * scale;
-            count += passed[i];
-        }
-        if (count >= OLGM_BATCH) {
-            olgm_merge(t, found, count);
-            count = 0;
-        }
+    for (u = 0; u < groups; u++) best[u] = -INFINITY;
+    for (u = 0; u + OLGM_LANES <= units; u += OLGM_LANES)
+        olgm_raise(best + (u & (groups - 1)), scores + u, scale);
+    for (; u < units; u++) {
+        const float nats = scores[u] * scale, held = best[u & (groups - 1)];
+        best[u & (groups - 1)] = nats > held ? nats : held;
     }
-    for (size_t i = 0; i < units % OLGM_RUN; i++) {
-        found[count] = scores[u + i] * scale;
-        count += found[count] >= least;
+    least = olgm_floor(t, best, groups);
+    for (u = 0; u < groups; u++) {
+        good[chosen] = u;
+        chosen += best[u] >= least;
     }
+    for (size_t g = 0; g < chosen; g++)
+        for (u = good[g]; u < units; u += groups) {
+            found[count] = scores[u] * scale;
+            count += found[count] >= least;
+            if (count == OLGM_BATCH) {
+                olgm_merge(t, found, count);
+                count = 0;
+            }
+        }
     olgm_merge(t, found, count);
 }
 

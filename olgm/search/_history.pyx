@@ -110,20 +110,20 @@ cdef class History:
                 roots[i] = self.nodes.size() - 1
         return 0
 
-    cdef list best(self, int32_t root):
+    cdef list best(self, int32_t root, float beam):
         """The N best sentences of `root`, each as (regret, [(mark, frame), ...])."""
         cdef vector[int32_t] roots = vector[int32_t](1, root)
         cdef Span span
         cdef float reach
         cdef int32_t node
         # A short reach visits few nodes, and is exact whenever it finds N sentences.
-        for reach in (32, 64, 128, INFINITY):
+        for reach in (beam / 3, beam * 2 / 3, beam * 4 / 3, INFINITY):
             if reach < INFINITY and self.nodes.size() <= FEW_NODES:
                 continue
             with nogil:
                 self.resolve(roots, reach)
             span = self.spans[root]
-            if span.end - span.first == <size_t>self.nbest:
+            if reach == INFINITY or span.end - span.first == <size_t>self.nbest:
                 break
         found = []
         for k in range(span.first, span.end):

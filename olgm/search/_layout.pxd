@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t
+from libc.stdint cimport int16_t, int32_t
 from libcpp.vector cimport vector
 
 cdef enum:
@@ -16,15 +16,15 @@ cdef struct State:
     int32_t first     # its emitting arcs start here...
     int32_t epsilons  # ...its epsilon arcs here, and end at the next state's `first`
     int32_t level     # the longest chain of epsilon arcs that leads to it
-    int32_t distance  # the fewest frames from it to a final state
+    int16_t distance  # the fewest frames from it to a final state
+    int16_t contested  # whether different words can reach a target of its emitting arcs
 
 
 cdef class Layout:
     cdef vector[Arc] arcs
     cdef vector[State] states
     cdef vector[float] final
-    cdef vector[unsigned char] contested  # by arc: whether different words can reach its target
-    cdef int32_t start, levels
+    cdef int32_t start, levels, farthest
     cdef readonly int32_t units
     cdef readonly int32_t cyclic_state
 

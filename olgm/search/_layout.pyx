@@ -26,7 +26,7 @@ cdef class Layout:
             self.arcs.push_back(Arc(target[i], unit[i], word[i], weight[i]))
         self.states.resize(states + 1)
         for i in range(states + 1):
-            self.states[i] = State(first[2 * i], first[2 * i + 1], 0, FAR)
+            self.states[i] = State(first[2 * i], first[2 * i + 1], 0, FAR, False)
         self.final.assign(&final[0], &final[0] + states)
         self.start = graph.start
         self.find_levels()
@@ -99,8 +99,9 @@ cdef class Layout:
                 behind[state] = True
                 for a in range(self.states[state].first, self.states[state + 1].first):
                     pending.push_back(self.arcs[a].target)
-        for a in range(<int32_t>self.arcs.size()):
-            self.contested.push_back(behind[self.arcs[a].target])
+        for state in range(<int32_t>self.final.size()):
+            for a in range(self.states[state].first, self.states[state].epsilons):
+                self.states[state].contested |= behind[self.arcs[a].target]
 
     cdef void find_distances(
         self, const int32_t[::1] source, const int32_t[::1] target, const int32_t[::1] unit
@@ -126,6 +127,8 @@ cdef class Layout:
                     else:
                         later.push_back(source[incoming[i]])
             now.swap(later)
+        for state in range(<int32_t>self.final.size()):
+            self.farthest = max(self.farthest, self.states[state].distance)
 
 
 cdef as_array(vector[int32_t]& values):

@@ -1,0 +1,46 @@
+"""A search's working memory. Getting it anew would take as long as a short search does."""
+
+cimport cython
+from libc.stdlib cimport calloc, free
+
+cdef enum:
+    MAX_IDLE = 4
+    MAX_IDLE_STATES = 1 << 18  # so that one huge graph's memory goes when it does
+
+cdef list idle = []  # the GIL guards it
+
+
+@cython.final
+cdef class Room:
+    def __cinit__(self, size_t states):
+        # The system clears only the pages that a search touches, which in a large graph are few.
+        self.states = states
+        self.bids = <uint64_t*>calloc(states, sizeof(uint64_t))
+        self.token_at = <int32_t*>calloc(states, sizeof(int32_t))
+        if not self.bids or not self.token_at:
+            raise MemoryError
+        self.tokens.resize(1)
+        self.older.resize(1)
+
+    def __dealloc__(self):
+        free(self.bids)
+        free(self.token_at)
+
+    cdef int widen(self, size_t moves) except -1 nogil:
+        """Allow so many moves in one frame."""
+        self.reached.resize(moves)
+        self.disputed.resize(moves)
+        self.winners.resize(moves)
+        self.losers.resize(moves)
+        self.moves.resize(moves)
+        return 0
+
+
+cdef Room lend(size_t states):
+    cdef Room room = idle.pop() if idle else None
+    return room if room is not None and room.states >= states else Room(states)
+
+
+cdef void take_back(Room room) noexcept:
+    if room.states <= MAX_IDLE_STATES and len(idle) < MAX_IDLE:
+        idle.append(room)
