@@ -8,6 +8,7 @@ import numpy as np
 
 from olgm.acoustic.neural import Network, NeuralModel
 from olgm.acoustic.phones import spectrum
+from olgm.acoustic.phones._quiet import audible
 from olgm.acoustic.phones.cache import cached_network
 from olgm.acoustic.phones.weights import PHONES
 from olgm.acoustic.runtime import open_session
@@ -44,14 +45,17 @@ class PhoneModel(NeuralModel):
         super().__init__(NAME, network, Phones())
 
     def _forward(self, samples: Floats) -> Floats:
-        energies = self._bands.energies(samples)
-        frames, stride = spectrum.audible(energies), spectrum.STRIDE
-        spectra = spectrum.network_input(energies[frames.start * stride : frames.stop * stride])
-        heard = self._session.run(None, {"spectra": spectra[None]})[0][0]
-        length = -(-len(energies) // stride) + 2 * spectrum.MARGIN
+        energies, stride, margin = self._bands.energies(samples), spectrum.STRIDE, spectrum.MARGIN
+        stretches = audible(energies, stride)
+        kept = np.concatenate([energies[a * stride : b * stride] for a, b in stretches])
+        heard = self._session.run(["scores"], {"spectra": spectrum.network_input(kept)[None]})[0][0]
+        length = -(-len(energies) // stride) + 2 * margin
+        if len(heard) == length:
+            return np.asarray(heard)
+        places = [frame + margin for first, end in stretches for frame in range(first, end)]
         scores = np.full((length, len(PHONES)), UNHEARD, np.float32)
         scores[:, 0] = 0
-        scores[frames.start : frames.start + len(heard)] = heard
+        scores[[places[0] - margin, *places, places[-1] + margin]] = heard
         return scores
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,13 +1,13 @@
 """The network as an ONNX model with 8-bit weights, written with ONNX Runtime's fused operators."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from olgm.acoustic.phones.spectrum import BANDS
+from olgm.acoustic.phones.spectrum import BANDS, STRIDE
 from olgm.acoustic.phones.weights import (
     HEAD_BLOCKS,
     HEAD_KERNEL,
@@ -23,22 +23,23 @@ from olgm.arrays import Floats
 FUSED = "com.microsoft"
 # Processors without VNNI add pairs of products in 16 bits, which larger weights would overflow.
 LARGEST_WEIGHT = 63
-END = 2**62  # of a slice
+
+
+class Taps(NamedTuple):
+    rows: str
+    kernel: int
 
 
 def onnx_model(weights: Mapping[str, Floats]) -> bytes:
     """From "spectra" of shape (1, spectra, bands) to "scores" of shape (1, frames, phones)."""
     g = _Builder(weights)
-    x = g.convolve(g.convolve("spectra", "conv1", 3), "conv2", 3, stride=2)
-    x = g.op("Add", g.rows(x, 0, END, 2), g.rows(x, 1, END, 2))
-    frames = g.op("Shape", x, start=1, end=2)
-    positions = g.op("Slice", weights["positions"], [0], frames)
-    x = g.op("Add", g.op("Mul", x, np.float32(0.5)), positions)
-    tapped = []
+    x = g.convolve("spectra", "conv1", g.taps("spectra", 3))
+    x = g.convolve(x, "conv2", g.taps(x, 3, stride=2))
+    x = g.op("ReduceMean", g.op("Reshape", x, [1, -1, 2, WIDTH]), axes=[2], keepdims=0)
+    x = g.op("Add", x, g.op("Slice", weights["positions"], [0], g.length(x)))
+    tapped, taps = [], g.taps(x, HEAD_KERNEL)
     for layer in range(LAYERS):
-        qkv = g.linear(g.norm(x, WIDTH, f"{layer}.attention_norm"), f"{layer}.qkv")
-        parts = [g.op("Slice", qkv, [i * WIDTH], [(i + 1) * WIDTH], [2]) for i in range(3)]
-        attended = g.op("MultiHeadAttention", *parts, domain=FUSED, num_heads=HEADS)
+        attended = g.attend(g.norm(x, WIDTH, f"{layer}.attention_norm"), f"{layer}.qkv")
         x = g.op("Add", x, g.linear(attended, f"{layer}.out"))
         expanded = g.linear(g.norm(x, WIDTH, f"{layer}.mlp_norm"), f"{layer}.expand")
         x = g.op("Add", x, g.linear(g.op("Gelu", expanded, domain=FUSED), f"{layer}.contract"))
@@ -46,7 +47,7 @@ def onnx_model(weights: Mapping[str, Floats]) -> bytes:
             tapped.append(g.norm(x, WIDTH))
     x = g.linear(g.op("Concat", *tapped, axis=2), "head.in")
     for block in range(HEAD_BLOCKS):
-        x = g.op("Add", x, g.convolve(g.norm(x, HEAD_WIDTH), f"head.{block}", HEAD_KERNEL))
+        x = g.op("Add", x, g.convolve(g.norm(x, HEAD_WIDTH), f"head.{block}", taps))
     logits = g.op("MatMul", g.norm(x, HEAD_WIDTH), weights["head.out.weight"])
     g.nodes.append(
         helper.make_node("LogSoftmax", [g.op("Add", logits, weights["head.out.bias"])], ["scores"])
@@ -76,25 +77,41 @@ class _Builder:
         self.nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
 
-    def rows(self, x: str, start: int, end: int, step: int) -> str:
-        return self.op("Slice", x, [start], [end], [1], [step])
+    def length(self, x: str) -> str:
+        return self.op("Shape", x, start=1, end=2)
 
     def linear(self, x: str, name: str) -> str:
-        matrix, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
-        scales = np.abs(matrix).max(axis=0) / LARGEST_WEIGHT
-        steps = np.round(matrix / scales).astype(np.int8)
+        steps, scales, bias = self._quantized(name)
         return self.op("DynamicQuantizeMatMul", x, steps, scales, "", bias, domain=FUSED)
 
-    def convolve(self, x: str, name: str, kernel: int, stride: int = 1) -> str:
+    def attend(self, x: str, name: str) -> str:
+        steps, scales, bias = self._quantized(name)
+        codes, scale, zero = (f"{x}.{part}" for part in ("codes", "scale", "zero"))
+        self.nodes.append(helper.make_node("DynamicQuantizeLinear", [x], [codes, scale, zero]))
+        inputs = codes, steps, bias, scale, scales, "", zero
+        return self.op("QAttention", *inputs, domain=FUSED, num_heads=HEADS)
+
+    def taps(self, x: str, kernel: int, stride: int = 1) -> Taps:
+        """For each output of a convolution, the rows of the padded `x` that it reads."""
+        most = STRIDE * len(self._weights["positions"])
+        table = np.add.outer(np.arange(most), np.arange(kernel)).astype(np.int32)
+        return Taps(self.op("Slice", table, [0], self.length(x), [0], [stride]), kernel)
+
+    def convolve(self, x: str, name: str, taps: Taps) -> str:
         """As a matrix product, which unlike a convolution has a fast 8-bit form."""
-        padded = self.op("Pad", x, [0, kernel // 2, 0] * 2)
-        taps = [self.rows(padded, tap, tap + 1 - kernel or END, stride) for tap in range(kernel)]
-        return self.op("Gelu", self.linear(self.op("Concat", *taps, axis=2), name), domain=FUSED)
+        padded = self.op("Pad", x, [0, taps.kernel // 2, 0] * 2)
+        spans = self.op("Reshape", self.op("Gather", padded, taps.rows, axis=1), [1, 0, -1])
+        return self.op("Gelu", self.linear(spans, name), domain=FUSED)
 
     def norm(self, x: str, width: int, name: str = "") -> str:
         scale = self._weights.get(f"{name}.weight", np.ones(width, np.float32))
         bias = self._weights.get(f"{name}.bias", np.zeros(width, np.float32))
         return self.op("LayerNormalization", x, scale, bias)
+
+    def _quantized(self, name: str) -> tuple[ArrayLike, Floats, Floats]:
+        matrix, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+        scales = np.abs(matrix).max(axis=0) / LARGEST_WEIGHT
+        return np.round(matrix / scales).astype(np.int8), scales, bias
 
     def _constant(self, value: ArrayLike) -> str:
         self.constants.append(numpy_helper.from_array(np.asarray(value), f"c{len(self.constants)}"))

@@ -3,7 +3,6 @@
 import numpy as np
 
 from olgm.acoustic._bands import Bands
-from olgm.acoustic.phones._quiet import sounding
 from olgm.arrays import Floats
 
 RATE = 16_000
@@ -15,8 +14,6 @@ MARGIN = 1  # frames of silence on each side, where the phones of a tightly cut 
 DECADES = 8.0  # of energy below the loudest band, where silence begins
 LOUDEST = 1.175  # where Whisper's scale puts the peak of speech at a usual level
 SILENCE = LOUDEST - DECADES / 4
-
-KEPT_QUIET = 5  # frames, for the weak sounds at the edges of words
 
 
 class MelBands:
@@ -47,9 +44,3 @@ def network_input(energies: Floats) -> Floats:
     shares = np.maximum(energies / max(energies.max(), 1e-30), 10**-DECADES)
     spectra[MARGIN * STRIDE :][: len(energies)] = LOUDEST + np.log10(shares) / 4
     return spectra
-
-
-def audible(energies: Floats) -> slice:
-    """The frames that are left without the quiet at each end."""
-    first, end = sounding(energies, STRIDE)
-    return slice(max(first - KEPT_QUIET, 0), end + KEPT_QUIET)
