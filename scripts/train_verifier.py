@@ -53,7 +53,9 @@ def models(models: tuple[str, ...]) -> None:
         steps = [(Study(trials), ()), (hosted, NEIGHBOUR_FEATURES)]
         if name != NEURAL:  # evidence that olgm 0.1 saved has no ranks over the anchors
             steps.append((hosted, GARBAGE_FEATURES))
-        verifier = _with_fallbacks(steps, trials[0].evidence.settings)
+        settings = trials[0].evidence.settings.copy()
+        del settings["max_active"]  # the features are of the anchors, whatever is active
+        verifier = _with_fallbacks(steps, settings)
         verifier.save(SHIPPED / f"{name.replace('/', '--')}.json")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from olgm.acoustic import model_named_in
+from olgm.acoustic import load_model, model_named_in
 from olgm.cli import options
 from olgm.cli.outputs import check_outputs
 from olgm.cli.printing import plain
@@ -85,8 +85,10 @@ def command(
     recognizer = None
     if grammar:
         stored = [examples[0].evidence.settings for examples in saved.values()]
-        model = model or model_named_in([*stored, *(each.settings for each in verifiers.values())])
-        recognizer = Recognizer(grammar, model=model, dictionary=dictionary)
+        stored += [each.settings for each in verifiers.values()]
+        loaded = load_model(model or model_named_in(stored))
+        search = loaded.search.as_in(stored[0]) if stored else None
+        recognizer = Recognizer(grammar, model=loaded, dictionary=dictionary, search=search)
         for verifier in verifiers.values():
             verifier.check(recognizer.compiled.settings)
 

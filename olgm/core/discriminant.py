@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from operator import mul
 
 import msgspec
 import numpy as np
@@ -63,8 +64,11 @@ class Discriminant(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     def select(self, rows: Sequence[Mapping[str, float]]) -> Doubles:
         """This discriminant's features of each row, as a matrix."""
+        return np.array(list(map(self._values, rows)), np.float64)
+
+    def _values(self, row: Mapping[str, float]) -> list[float]:
         try:
-            return np.array([[row[name] for name in self.features] for row in rows], np.float64)
+            return [row[name] for name in self.features]
         except KeyError as error:
             raise OlgmError(
                 f"the verifier needs the feature {error}, which this input lacks; "
@@ -80,8 +84,15 @@ class Discriminant(msgspec.Struct, frozen=True, kw_only=True, dict=True):
                 y = y + np.maximum(x @ layer[0].T + layer[1], 0) @ layer[2]
         return np.where(np.isfinite(y), y, np.inf)  # in doubt, reject
 
+    def score_one(self, row: Mapping[str, float]) -> float:
+        """`score` for one row, on which numpy's overhead would be most of the cost."""
+        if self.hidden:
+            return self.score(self.select([row])).item()
+        y: float = sum(map(mul, self.weights, self._values(row)), self.bias)
+        return y if math.isfinite(y) else math.inf
+
     def chance(self, y: float) -> float:
-        """`confidence` for one score, on which numpy's overhead would be most of the cost."""
+        """`confidence` for one score, likewise."""
         odds_against = math.exp(min(self.slope * y + self.intercept, 700))
         return 1 / (1 + odds_against) if math.isfinite(y) else 0.0
 

@@ -182,7 +182,7 @@ class Verifier(Discriminant, frozen=True, kw_only=True, dict=True):
 
     def _judge(self, evidence: Evidence) -> tuple[float, Judged]:
         judged = self.measure(evidence)
-        return self.score(self.select([judged.features])).item(), judged
+        return self.score_one(judged.features), judged
 
     def _reason(self, evidence: Evidence) -> Reason:
         close_gap = _close_gap(evidence)

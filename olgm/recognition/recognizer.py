@@ -28,7 +28,7 @@ MAX_SECONDS = 15 * 60
 class Recognizer:
     """Recognizes sentences of one grammar and rejects everything else. Threads can share one.
 
-    `model` is what `load_model` takes; by default, the verifier's own or the neural one.
+    `model` is what `load_model` takes. It and `search` are by default the verifier's own.
     `dictionary` is a file of extra pronunciations. `false_accept` is the share of out-of-grammar
     speech to let through; raising it rejects fewer real commands.
     """
@@ -59,7 +59,7 @@ class Recognizer:
                 )
         self.verifier = verifier if false_accept is None else verifier.at(false_accept=false_accept)
         self.model, self.dictionary = model, dictionary
-        self.compiled = self._compile(grammar, search or model.search)
+        self.compiled = self._compile(grammar, search or model.search.as_in(verifier.settings))
         self.verifier.check(self.compiled.settings)
 
     @property

@@ -33,7 +33,7 @@ class Anchors:
         self._observed: list[Floats] = []
 
     def add(self, scores: Floats, observations: Floats | None) -> None:
-        block = scores.take(self._units.anchors, axis=1)
+        block = scores.copy() if self._whole else scores.take(self._units.anchors, axis=1)
         self._tracker.update(block, self._units.silent_anchors)
         if self._keep:
             self._blocks.append(block)

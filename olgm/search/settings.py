@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
+from typing import Self
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert
+from msgspec.structs import asdict
 
 from olgm.arrays import Bools, Ints
 from olgm.core._tracker import MAX_RANKS
-from olgm.core.evidence import MAX_NBEST, USUAL_BEAM
+from olgm.core.evidence import MAX_NBEST, USUAL_BEAM, Settings
 from olgm.errors import OlgmError, check_count
 
 MAX_ACTIVE = 100_000_000
@@ -29,6 +31,13 @@ class Search(Struct, frozen=True, kw_only=True):
         check_count("max_active", self.max_active, MAX_ACTIVE)
         check_count("nbest", self.nbest, MAX_NBEST)
         check_count("ranks", self.ranks, MAX_RANKS)
+
+    def as_in(self, settings: Settings) -> Self:
+        """This search, with whichever of its fields a verifier's `settings` record."""
+        try:
+            return convert(asdict(self) | settings, type(self), strict=False)
+        except ValidationError as error:
+            raise OlgmError(f"the verifier's settings: {error}; fit it again") from error
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from olgm.acoustic.neural import Network, NeuralModel
 from olgm.acoustic.phones import spectrum
@@ -14,7 +15,7 @@ from olgm.acoustic.phones.weights import PHONES
 from olgm.acoustic.runtime import open_session
 from olgm.arrays import Floats
 from olgm.grammar import Grammar
-from olgm.grammar.ctc import Alphabet, Letters
+from olgm.grammar.ctc import SEARCH, Alphabet, Letters
 from olgm.lexicon.english import english_dictionary
 from olgm.lexicon.pronunciations import UserDictionary, pronounce, read_grammar
 
@@ -38,6 +39,9 @@ class Phones(Alphabet):
 
 class PhoneModel(NeuralModel):
     """Unless `patient`, a hub that is slow to answer counts as out of reach."""
+
+    # Phones are sure enough that 300 states do as well as 7,000, on fit clips with 50,000 words.
+    search = replace(SEARCH, max_active=300)
 
     def __init__(self, patient: bool = True) -> None:
         self._session, self._bands = open_session(cached_network(patient)), spectrum.MelBands()
