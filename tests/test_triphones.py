@@ -92,7 +92,7 @@ def walks(items, frames, state=0):
     elif isinstance(items[0], str):
         yield from (((items[0], *rest), x) for rest, x in walks(items[1:], frames))
     elif frames:
-        units, transitions = items[0]
+        units, transitions = items[0].units, items[0].transitions
         for target, step in enumerate(transitions[state]):
             if step > NEVER:
                 leaves = target == len(units)

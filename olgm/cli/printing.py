@@ -10,6 +10,8 @@ from olgm.core.result import Result
 
 def plain(text: str) -> str:
     """`text` with control characters spelled out, so that a file name cannot steer a terminal."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 

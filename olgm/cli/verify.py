@@ -1,6 +1,7 @@
 """olgm verify"""
 
 import json
+from itertools import islice
 
 import click
 import numpy as np
@@ -10,6 +11,8 @@ from olgm.cli.printing import plain, print_result
 from olgm.core.verifier import Verifier
 from olgm.data.examples import is_saved_evidence, load_examples
 from olgm.data.table import read_columns
+
+LINES_AT_ONCE = 4096
 
 
 @click.command("verify")
@@ -32,13 +35,15 @@ def command(table: str, path: str, false_accept: float | None, as_json: bool) ->
     blank = np.isnan(values[:, 0])
     scores = verifier.score(np.nan_to_num(values, copy=False))
     verdicts = (scores <= verifier.threshold) & ~blank
-    confidences = np.where(blank, 0.0, verifier.confidence(scores))
+    corrections = [verifier.corrections.get(name, 0.0) for name in verifier.features]
+    confidences = np.where(blank, 0.0, verifier.confidence(scores + values @ corrections))
     width = min(max(map(len, ids)), 40)
-    for name, accepted, confidence in zip(
-        ids, verdicts.tolist(), confidences.tolist(), strict=True
-    ):
+
+    def line(name: str, accepted: bool, confidence: float) -> str:
         if as_json:
-            click.echo(json.dumps({"id": name, "accepted": accepted, "confidence": confidence}))
-        else:
-            verdict = "accepted" if accepted else "rejected"
-            click.echo(plain(f"{name:{width}}  {verdict}  {confidence:.2f}"))
+            return json.dumps({"id": name, "accepted": accepted, "confidence": confidence})
+        return plain(f"{name:{width}}  {'accepted' if accepted else 'rejected'}  {confidence:.2f}")
+
+    lines = map(line, ids, verdicts.tolist(), confidences.tolist())
+    while block := list(islice(lines, LINES_AT_ONCE)):
+        click.echo("\n".join(block))

@@ -30,8 +30,9 @@ class Dictionary:
         }
 
     def _lines(self, word: str) -> list[str]:
-        # The index folds only ASCII, so other words are also sought in their likely cases.
-        forms = (word,) if word.isascii() else (word, word.upper(), word.title())
+        if word.isascii():
+            return self.index.find(word)
+        forms = word, word.upper(), word.title()  # the index folds only ASCII
         return self.index.find(*[form for form in forms if form.lower() == word])
 
 

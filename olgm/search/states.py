@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cache, lru_cache
+
+from msgspec import Struct
 
 from olgm.search._rows import Rows
 from olgm.search.graph import NO_WORD
 
 
-class Hmm(NamedTuple):
+class Hmm(Struct, frozen=True, cache_hash=True, gc=False):
     """A left-to-right model that is entered at its first state.
 
     `transitions` has a row of natural logs for each unit, -inf where there is no step. Its last
@@ -27,7 +29,7 @@ class StateTable(Rows):
     """Adds whole HMMs to the rows."""
 
     def __init__(self) -> None:
-        self._steps: dict[Hmm, list[tuple[int, float, float]]] = {}
+        self._steps = cache(_plain_steps)
 
     def loop(self, hmm: Hmm, exits: Links) -> int:
         """Add a model that may repeat before it takes `exits`, and return its first state."""
@@ -45,10 +47,7 @@ class StateTable(Rows):
 
     def chain(self, hmm: Hmm, exits: Links) -> Links:
         """`phone` for one model, and quick for the usual kind that skips no state."""
-        steps = self._steps.get(hmm)
-        if steps is None:
-            steps = self._steps[hmm] = _plain_steps(hmm)
-        if not steps:
+        if not (steps := self._steps(hmm)):
             return ((self._fan([(hmm, exits)], 0)[0][0], NO_WORD, 0.0),)
         return ((self.add(steps, exits), NO_WORD, 0.0),)
 
@@ -56,12 +55,15 @@ class StateTable(Rows):
         """The states at each depth from `depth` on. Models share states while they agree."""
         groups: dict[object, list[tuple[Hmm, Links]]] = {}
         for branch in branches:
-            units, transitions = branch[0]
-            groups.setdefault((units[depth], transitions[depth]), []).append(branch)
+            hmm = branch[0]
+            groups.setdefault((hmm.units[depth], hmm.transitions[depth]), []).append(branch)
         levels: list[list[int]] = [[]]
         for group in groups.values():
-            units, transitions = group[0][0]
-            row = transitions[depth]
+            hmm = group[0][0]
+            if len(group) == 1 and (steps := self._steps(hmm)):
+                levels[0].append(self.add(steps[: len(steps) - depth], group[0][1]))
+                continue
+            units, row = hmm.units, hmm.transitions[depth]
             below = self._fan(group, depth + 1) if depth + 1 < len(units) else []
             links = [
                 (state, NO_WORD, step)
@@ -80,9 +82,13 @@ class StateTable(Rows):
 
 def _plain_steps(hmm: Hmm) -> list[tuple[int, float, float]]:
     """Each state's unit, self-loop and step forward, last first; nothing if there are skips."""
-    steps = []
-    for index, (unit, row) in enumerate(zip(hmm.units, hmm.transitions, strict=True)):
+    weights = _plain_weights(hmm.transitions)
+    return [(unit, *pair) for unit, pair in zip(hmm.units, weights, strict=False)][::-1]
+
+
+@lru_cache(256)  # thousands of triphones share a few matrices
+def _plain_weights(transitions: tuple[tuple[float, ...], ...]) -> list[tuple[float, float]]:
+    for index, row in enumerate(transitions):
         if row[index + 1] == -math.inf or max(row[index + 2 :], default=-math.inf) > -math.inf:
             return []
-        steps.append((unit, row[index], row[index + 1]))
-    return steps[::-1]
+    return [(row[index], row[index + 1]) for index, row in enumerate(transitions)]

@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -124,15 +123,13 @@ class SphinxModel:
 
     def _hmm(self, base: str, left: str, right: str, position: str) -> Hmm:
         """The triphone, else the same in another position, else beside silence, else the phone."""
-        contexts = [
-            (left, right),
-            (SILENCE if position in "bs" else left, SILENCE if position in "es" else right),
-        ]
+        quiet = SILENCE if position in "bs" else left, SILENCE if position in "es" else right
         number = self._numbers
-        for (before, after), place in product(contexts, position + files.POSITIONS):
-            key = files.POSITIONS.index(place), number[base], number[before], number[after]
-            if row := self._rows.item(key):
-                return self._row_hmm(row)
+        for before, after in (left, right), quiet:
+            for place in position + files.POSITIONS:
+                key = files.POSITIONS.index(place), number[base], number[before], number[after]
+                if row := self._rows.item(key):
+                    return self._row_hmm(row)
         return self.context_free_hmm(base)
 
     def _row_hmm(self, row: int) -> Hmm:
@@ -145,7 +142,7 @@ class SphinxModel:
         weights: Floats = self._weights.take(units, axis=2)
         if self._weights.dtype == np.uint8:
             steps = np.exp(-files.SCORE_UNIT * np.arange(256)).clip(min=WEIGHT_FLOOR)
-            weights = steps.astype(np.float32).take(weights.view(np.uint8))
+            weights = steps.astype(np.float32)[weights.view(np.uint8)]
         return weights
 
     def _fit_channel(self, means: Floats, variances: Floats) -> Channel:

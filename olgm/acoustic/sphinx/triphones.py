@@ -9,6 +9,8 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from olgm.errors import OlgmError
 from olgm.grammar.network import WordNetwork
 from olgm.search.graph import NO_WORD, PAUSE, Graph
@@ -18,7 +20,7 @@ HmmOf = Callable[[str, str, str, str], Hmm]
 _Branches = list[tuple[Hmm, Links]]
 
 
-class _Entry(NamedTuple):
+class _Entry(Struct, gc=False):
     """One pronunciation of one arc of the network."""
 
     phones: tuple[str, ...]
@@ -172,7 +174,8 @@ class _Compiler:
     def _word_ends(self, entries: list[_Entry], phone: str, left: str, position: str) -> _Branches:
         """For each word, one copy of its last phone for each model that what follows calls for."""
         branches: _Branches = []
-        for _, word, state, weight in entries:
+        for entry in entries:
+            word, state, weight = entry.word, entry.target, entry.weight
             key = (state, phone, left, position)
             if key not in self._last_phones:
                 rights: dict[Hmm, list[str]] = {}
