@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import cycle
+from pathlib import Path
 from typing import Any
 
 import kaldi_decoder
@@ -45,18 +46,24 @@ def valid_clips(task: str, count: int) -> list[Clip]:
     return clips[:: max(len(clips) // count, 1)]
 
 
+def pocketsphinx_for(grammar: Path) -> Callable[[np.ndarray], object]:
+    decoder = pocketsphinx.Decoder(lm=None, bestpath=False, loglevel="FATAL")
+    decoder.add_jsgf_string("g", jsgf_for(grammar))
+    decoder.activate_search("g")
+
+    def decode(samples: np.ndarray) -> object:
+        decoder.start_utt()
+        decoder.process_raw(samples.tobytes(), full_utt=True)
+        decoder.end_utt()
+        return decoder.hyp()
+
+    return decode
+
+
 def audio_to_result(task: str, grammar: str, count: int) -> list[str]:
     path = tasks.SPEECH / "tasks" / task / grammar
     ours, clips = olgm.Recognizer(path), list(map(tasks.pcm, valid_clips(task, count)))
-    theirs = pocketsphinx.Decoder(lm=None, bestpath=False, loglevel="FATAL")
-    theirs.add_jsgf_string("g", jsgf_for(path))
-    theirs.activate_search("g")
-
-    def peer(samples: np.ndarray) -> object:
-        theirs.start_utt()
-        theirs.process_raw(samples.tobytes(), full_utt=True)
-        theirs.end_utt()
-        return theirs.hyp()
+    peer = pocketsphinx_for(path)
 
     def unverified(samples: np.ndarray) -> object:
         stream = DecoderStream(ours.compiled.decoder, judged=False)

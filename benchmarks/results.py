@@ -30,6 +30,7 @@ PARTS = {
     "home-assistant": "benchmarks.home_assistant",
     "guessing": "benchmarks.guessing",
     "speed": "benchmarks.speed",
+    "interfaces": "benchmarks.interfaces",
     "parts": "benchmarks.parts",
     "ctc-search": "benchmarks.ctc_search",
 }

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,11 +51,13 @@ for path in sys.argv[3:]:
     print("".join(best.text for best in recognizer.recognize(path).hypotheses[:1]))
 """
 COMMAND = ["-m", "olgm", "recognize", "--json"]
+AVX2 = "olgm recognize, AVX2 alone"
 PROGRAMS = {
     "olgm recognize": [*COMMAND, "-g"],
     "olgm from Python": ["-c", LIBRARY, "neural"],
     "olgm recognize, Sphinx model": [*COMMAND, "--model", "sphinx", "-g"],
     "olgm from Python, Sphinx model": ["-c", LIBRARY, "sphinx"],
+    AVX2: [*COMMAND, "-g"],
     "PocketSphinx": ["-c", POCKETSPHINX],
     "faster-whisper": ["-c", WHISPER],
 }
@@ -67,9 +70,18 @@ class Run(NamedTuple):
     texts: list[str]
 
 
+@cache
+def avx2_library(folder: Path) -> Path:
+    source, library = Path(__file__).with_name("avx2_only.c"), folder / "avx2_only.so"
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
+    return library
+
+
 def run(program: str, grammar: Path, audio: Sequence[Path]) -> Run:
     unset = re.compile("_NUM_THREADS|PYTHONDONTWRITEBYTECODE")
     environment = {name: value for name, value in os.environ.items() if not unset.search(name)}
+    if program == AVX2:
+        environment["LD_PRELOAD"] = str(avx2_library(grammar.parent))
     # A child starts with its parent's peak, so a small launcher stands in between.
     command = ["/usr/bin/time", "-f", "%U %S %M", sys.executable, *PROGRAMS[program]]
     done = subprocess.run(
@@ -141,9 +153,10 @@ def starts(folder: Path, repeats: int) -> Iterator[list[str]]:
 @click.option("--repeats", default=1, help="The quickest counts.")
 def main(repeats: int) -> None:
     whisper_text.model()
+    avx2 = [AVX2] if "cpuid_fault" in Path("/proc/cpuinfo").read_text() else []
     races = [
-        ("commands", "grammar.txt", 1300, [*OURS, "PocketSphinx"]),
-        ("coffee", "grammar.jsgf", 189, [*OURS[::2], "PocketSphinx"]),
+        ("commands", "grammar.txt", 1300, [*OURS, *avx2, "PocketSphinx"]),
+        ("coffee", "grammar.jsgf", 189, [*OURS[::2], *avx2, "PocketSphinx"]),
         ("commands", "grammar-2000.txt", 500, [*OURS[::2], "PocketSphinx"]),
         ("commands", "grammar.txt", 100, [OURS[0], "faster-whisper"]),
         ("coffee", "grammar.jsgf", 60, [OURS[0], "faster-whisper"]),
@@ -160,7 +173,8 @@ def main(repeats: int) -> None:
             "Each program reads WAV files, and its CPU time counts start-up and every thread. "
             "PocketSphinx has `bestpath=False`. faster-whisper runs tiny.en in 8 bits with a "
             "beam of 1, and is right where its text is the grammar's sentence. olgm's time "
-            "includes rejection, and its accuracy is before it.",
+            "includes rejection, and its accuracy is before it. For AVX2 alone, the processor's "
+            "wider instructions are hidden from the program.",
             ["Work", "Program", "Recognized", "CPU, s", "Peak, MB", "Times the peer's speed"],
             (row for each in races for row in race(*each, Path(name), repeats)),
         )

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import struct
 import subprocess
 import sys
@@ -104,6 +105,16 @@ def test_the_tags_that_end_a_wav_file_are_not_audio(said):
     np.testing.assert_array_equal(read_audio(Recording(io.BytesIO(data)), RATE), said)
 
 
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("cut", [None, 1001, 44])
+def test_a_plain_wav_file_gives_what_ffmpeg_does_from_a_pipe(said, channels, cut):
+    data = written(np.outer(np.tile(said, 5), [1, 0.5, -0.2][:channels]))
+    data = (data[:36] + b"note" + struct.pack("<I", 3) + b"odd\0" + data[36:])[: cut and cut + 12]
+    data = b"RIFF" + struct.pack("<I", len(data) - 8) + data[8:]
+    from_file, piped = (read_audio(Recording(opened(data)), RATE) for opened in (io.BytesIO, pipe))
+    np.testing.assert_array_equal(from_file, piped)
+
+
 def test_flac_that_was_written_to_a_pipe_is_read_whole(read, said):
     data = bytearray(written(said, form="FLAC"))
     data[22:42] = bytes(20)  # the number of samples, and their checksum
@@ -204,3 +215,12 @@ def test_a_coding_that_would_be_misread_is_refused(said, tmp_path, name, subtype
     soundfile.write(tmp_path / name, said, RATE, subtype)
     with pytest.raises(olgm.OlgmError, match="convert it to PCM"):
         read_audio(tmp_path / name, RATE)
+
+
+def test_json_holds_a_name_that_is_not_text(examples, said, tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9.wav")
+    path.write_bytes(written(said))
+    arguments = ["recognize", "--json", "-g", str(examples / "home.jsgf"), str(path)]
+    printed = json.loads(CliRunner().invoke(main, arguments).stdout_bytes)
+    expected = olgm.Recognizer(examples / "home.jsgf").recognize(path).to_dict()
+    assert printed == {"audio": str(path), **expected} and expected["accepted"]

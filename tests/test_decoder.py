@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from olgm import Arc, Decoder, Graph, OlgmError, Recognizer, Search, Units
+from olgm import Arc, Decoder, Grammar, Graph, OlgmError, Recognizer, Search, Units
 from olgm.core.early_features import early_word_features
 from olgm.features import paper_features, word_features
 from olgm.grammar.ctc import Tokens
@@ -131,16 +131,27 @@ def test_a_constant_added_to_a_frame_changes_no_feature():
                 assert measure(shifted) == expected
 
 
-def test_a_sentence_is_completed_even_if_it_fell_out_of_the_beam():
+@pytest.mark.parametrize("nbest", [1, 15])
+def test_a_sentence_is_completed_even_if_it_fell_out_of_the_beam(nbest):
     # Units 0 to 2 spell "short". Unit 3 fits far better, but starts a sentence that is too long.
     arcs = [Arc(0, 1, 0), Arc(1, 2, 1), Arc(2, 3, 2, 0), Arc(3, 3, 2), Arc(0, 4, 3)]
     arcs += [Arc(state, state + 1, 3) for state in range(4, 30)]
     scores = np.tile([-50.0, -50, -50, 0], (8, 1))
-    decoder = Decoder(Graph.from_arcs(arcs, {3: 0, 30: 0}, ["short"]), Search(beam=10))
+    decoder = Decoder(Graph.from_arcs(arcs, {3: 0, 30: 0}, ["short"]), Search(beam=10, nbest=nbest))
     evidence = decoder.decode(scores)
     assert [(h.text, h.score) for h in evidence.hypotheses] == [("short", -400)]
     assert evidence.unfinished == 400
     assert decoder.decode(scores[:2]).hypotheses == []
+
+
+def test_the_narrowest_search_for_one_sentence_finds_one_if_there_is_any():
+    rng, tokens = np.random.default_rng(0), Tokens(list("_|abc"), 0)
+    for _ in range(200):
+        words = ["".join(rng.choice(list("abc"), rng.integers(1, 7))) for _ in range(6)]
+        graph = tokens.graph(Grammar.from_phrases([" ".join(words[:3]), *words[3:]]))
+        scores = rng.normal(0, 10, (rng.integers(1, 15), 5))
+        narrow = Decoder(graph, Search(beam=0.1, max_active=1, nbest=1)).decode(scores)
+        assert bool(narrow.hypotheses) == bool(Decoder(graph, EXACT).decode(scores).hypotheses)
 
 
 @pytest.mark.parametrize(("search", "texts"), [(Search(), "abc"), (Search(beam=1.5), "ab")])

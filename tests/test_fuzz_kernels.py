@@ -1,13 +1,20 @@
 """Seeded random graphs and scores for the compiled kernels."""
 
 import math
+import re
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from rapidfuzz.distance import Levenshtein
 from test_fuzz import check_result, fuzz
 
 import olgm
+from olgm.acoustic._bands import Bands
+from olgm.acoustic.phones._quiet import audible
 from olgm.acoustic.sphinx._mixtures import Mixtures
+from olgm.lexicon._edits import Pronunciations
+from olgm.lexicon._index import Index
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -60,7 +67,7 @@ def test_the_tracker():
     def case(rng):
         tracker = olgm.GarbageTracker(rng.choice([1, 2, 20, 64]), scale=rng.choice([1, 1, -1, 1e9]))
         for _ in range(2):
-            scores = random_numbers(rng, rng.randrange(5), rng.choice([0, 1, 7, 8, 9, 300]))
+            scores = random_numbers(rng, rng.randrange(5), rng.choice([0, 1, 7, 8, 9, 300, 1100]))
             tracker.update(scores, rng.choice([None, random_numbers(rng, *scores.shape) > -3]))
         means = tracker.evidence(random_numbers(rng, rng.randrange(20))).rank_means
         assert np.isfinite(means).all()
@@ -84,5 +91,79 @@ def test_the_gaussian_scorer():
         owners = np.array([rng.randrange(codebooks) for _ in range(units)], np.int32)
         scores = Mixtures(table, weights, owners, rng.choice([4, 8, 16]))(frames)
         assert scores.shape == (len(frames), units)
+
+    fuzz(case, 4)
+
+
+def test_the_tracker_keeps_what_sorting_would():
+    def case(rng):
+        ranks, units = rng.choice([1, 20, 33, 128]), rng.choice([128, 150, 1023, 1024, 5001])
+        scores = np.random.default_rng(rng.getrandbits(32)).normal(0, 3, (1, units))
+        scores = scores.round(rng.choice([0, 6])).astype(np.float32)
+        tracker = olgm.GarbageTracker(ranks)
+        tracker.update(np.sort(scores) if rng.random() < 0.3 else scores)
+        assert tracker.rank_means.tolist() == sorted(scores[0], reverse=True)[:ranks]
+
+    fuzz(case, 4)
+
+
+def test_the_bands_are_those_of_a_plain_transform():
+    def case(rng):
+        numbers = np.random.default_rng(rng.getrandbits(32))
+        size, hop, centred = rng.choice([2, 16, 50]), rng.randint(1, 9), rng.random() < 0.5
+        window = numbers.random(rng.randint(1, size))
+        filters = numbers.normal(size=(size // 2 + 1, rng.choice([1, 9]))).clip(min=0)
+        signal = numbers.normal(1, 1, len(window) + rng.choice([0, 1, 30, 1200])).astype("f4")
+        windows = sliding_window_view(signal, len(window))[::hop]
+        windows = (windows - centred * windows.mean(axis=1, keepdims=True)) * window
+        bands = Bands(window, filters, centred)
+        expected = np.abs(np.fft.rfft(windows, size)) ** 2 @ filters
+        np.testing.assert_allclose(bands.energies(signal, hop), expected, 1e-4, 1e-3)
+        assert not len(bands.energies(signal[: len(window) - 1], hop))
+
+    fuzz(case, 4)
+
+
+def test_the_audible_stretches_are_in_order_and_never_none():
+    def case(rng):
+        rows, stride = rng.choice([1, 5, 300]), rng.choice([1, 4])
+        with np.errstate(over="ignore"):
+            energies = (100 ** random_numbers(rng, rows, rng.choice([1, 4, 9]))).astype("f4", "C")
+        edges = np.ravel(audible(energies, stride))
+        assert edges[0] >= 0 and (np.diff(edges) > 0).all() and edges[-1] <= -(-rows // stride)
+
+    fuzz(case, 4)
+
+
+def test_the_index_finds_the_lines_that_a_pattern_does():
+    def case(rng):
+        text = "".join(rng.choices([*"aAbé()2 \t\r", "(2)", "\n", "\n"], k=rng.randrange(300)))
+        index = Index(text.encode())
+        for word in ("a", "ab", "é", "a(", "a()"):
+            line = rf"^{re.escape(word)}(?:\(2+\))?([ \t\r].*|)$"
+            assert index.find(word) == re.findall(line, text, re.ASCII | re.I | re.M)
+
+    fuzz(case, 4)
+
+
+def test_the_nearest_words_are_those_of_levenshteins_distance():
+    codes = {"AA": 0, "AO": 0, "B": 1, "CH": 2, "ZH": 63}
+
+    def case(rng):
+        length = rng.choice([2, 5, 63])
+        usual = rng.choices(list(codes), k=length + 1)
+
+        def way():
+            phones = [rng.choice(list(codes)) if rng.random() < 1 / length else p for p in usual]
+            return phones[rng.randrange(2) : length + rng.randrange(2)]
+
+        def distance(first, second):
+            return Levenshtein.distance(*([codes[p] for p in each] for each in (first, second)))
+
+        words, own = [[way() for _ in range(rng.randrange(3))] for _ in range(40)], [way(), way()]
+        edits = [min([9, *(distance(a, b) for a in ways for b in own)]) for ways in words]
+        costs = sorted((8**n * (i + 1), i) for i, n in enumerate(edits) if n in (1, 2))
+        listed = Pronunciations([list(map(" ".join, ways)) for ways in words], codes)
+        assert listed.nearest(own, 10) == [word for _, word in costs[:10]]
 
     fuzz(case, 4)

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from msgspec.structs import replace
 
 import olgm
 from olgm import Evidence, Hypothesis, OlgmError, Verifier, Word
 from olgm.audio import read_audio
+from olgm.cli import main
 from olgm.core.early_features import early_word_features
 from olgm.core.evidence import Path as Alignment
 from olgm.training import load_examples
@@ -145,3 +147,24 @@ def test_the_shipped_verifier_judges_evidence_from_the_first_release():
     evidence = [each.evidence for each in load_examples(STORED / "evidence-1.jsonl")]
     verdicts = [Verifier.shipped_for(each).verify(each).accepted for each in evidence]
     assert verdicts == [True, False, False]
+
+
+def test_a_stored_verifier_brings_its_own_search(examples):
+    recognizer = olgm.Recognizer(examples / "home.jsgf", verifier=STORED / "verifier-1-neural.json")
+    assert recognizer.compiled.search.max_active == 7000 != recognizer.model.search.max_active
+    assert recognizer.recognize(examples / "clips/lights-on.flac").text == "lights on"
+    with pytest.raises(OlgmError, match="the verifier's settings"):
+        recognizer.model.search.as_in({"nbest": 1.5})
+
+
+def test_the_shipped_verifier_judges_evidence_from_a_wider_search():
+    evidence = [each.evidence for each in load_examples(STORED / "evidence-1-neural.jsonl")]
+    assert {Verifier.shipped_for(each).verify(each).accepted for each in evidence} == {True, False}
+
+
+def test_a_tables_confidences_are_corrected(tmp_path):
+    Verifier(features=["a"], weights=[1.0], threshold=0, corrections={"a": 2}).save(tmp_path / "v")
+    (tmp_path / "t.csv").write_text("id,a\nx,-1\n")
+    arguments = ["verify", str(tmp_path / "t.csv"), "--verifier", str(tmp_path / "v"), "--json"]
+    confidence = json.loads(CliRunner().invoke(main, arguments).stdout)["confidence"]
+    assert confidence == pytest.approx(1 / (1 + math.exp(-3)))
