@@ -78,7 +78,8 @@ cdef class Viterbi:
         self.level_heads.assign(layout.levels, NONE)
         self.offsets.push_back(0)
         self.node_limit, self.step_limit = FEW_NODES, FEW_STEPS
-        self.slide(Token(NONE, 0, Trail(ROOT, 0), NONE, NONE, 0), Arc(layout.start, NONE, NO_WORD, 0))
+        cdef Token first = Token(NONE, 0, Trail(ROOT, 0), NONE, NONE, 0)
+        self.slide(first, Arc(layout.start, NONE, NO_WORD, 0))
         self.follow_epsilons()
 
     def __dealloc__(self):
@@ -102,7 +103,7 @@ cdef class Viterbi:
                     self.rank()
 
     cdef int step(self, const float* row) except -1 nogil:
-        cdef int count = self.bid(row)
+        cdef int count = self.bid(row, self.list_moves())
         cdef uint64_t best = 0
         cdef int i
         cdef uint64_t* bids = self.room.bids
@@ -126,45 +127,50 @@ cdef class Viterbi:
             self.collect_steps()
         return 0
 
-    cdef int bid(self, const float* row) except -1 nogil:
-        """Try every emitting arc of every token. Returns how many states were reached."""
+    cdef int list_moves(self) except -1 nogil:
+        """List every emitting arc of every token, and count them."""
         if self.room.moves.size() <= self.token_arcs + FEW_ARCS:
             self.room.widen(2 * self.token_arcs + FEW_ARCS + 1)
-        cdef const Arc* arcs = self.layout.arcs.data()
         cdef const State* states = self.layout.states.data()
         cdef const Token* tokens = self.room.tokens.data()
-        cdef uint64_t* bids = self.room.bids
         cdef Move* moves = self.room.moves.data()
-        cdef int32_t* reached = self.room.reached.data()
-        cdef float* active = self.active.data()
         cdef int32_t* disputed = self.room.disputed.data()
-        cdef Py_ssize_t count = 0, disputes = 0
-        cdef int32_t i, a, k, move = 0
-        cdef uint64_t held
-        cdef float local
+        cdef Py_ssize_t listed, count = 0, disputes = 0
+        cdef int32_t i, k
         cdef State state
-        cdef Arc arc
-        # Listing a few moves too many costs less than guessing wrongly how many there are.
         for i in range(self.token_count):
             state = states[tokens[i].state]
-            disputed[disputes] = move
+            disputed[disputes] = count
             disputes += state.contested
-            a = 0
-            while True:
+            # Listing a few too many costs less than guessing wrongly how many there are.
+            listed = 0
+            while not listed or state.first + listed < state.epsilons:
                 for k in range(FEW_ARCS):
-                    moves[<Py_ssize_t>move + a + k] = Move(i, state.first + a + k)
-                a += FEW_ARCS
-                if state.first + a >= state.epsilons:
-                    break
-            move += state.epsilons - state.first
-        for i in range(move):
-            arc = arcs[moves[i].arc]
+                    moves[count + listed + k] = Move(i, state.first + listed + k)
+                listed += FEW_ARCS
+            count += state.epsilons - state.first
+        self.disputed_count = disputes
+        return count
+
+    cdef int bid(self, const float* row, int move_count) noexcept nogil:
+        """Let each move bid for its target. Returns how many states were reached."""
+        cdef const Arc* arcs = self.layout.arcs.data()
+        cdef const Token* tokens = self.room.tokens.data()
+        cdef const Move* moves = self.room.moves.data()
+        cdef uint64_t* bids = self.room.bids
+        cdef int32_t* reached = self.room.reached.data()
+        cdef float* active = self.active.data()
+        cdef Py_ssize_t i, count = 0
+        cdef uint64_t held
+        cdef float score, local
+        cdef Arc arc
+        for i in range(move_count):
+            score, arc = tokens[moves[i].token].score, arcs[moves[i].arc]
             local = active[arc.unit] = row[arc.unit]
             held = bids[arc.target]
-            bids[arc.target] = max(held, make_bid(tokens[moves[i].token].score + arc.weight + local, i))
+            bids[arc.target] = max(held, make_bid(score + arc.weight + local, i))
             reached[count] = arc.target
             count += held == 0
-        self.disputed_count = disputes
         return count
 
     cdef uint64_t cutoff(self, float top, int count) noexcept nogil:
@@ -177,29 +183,29 @@ cdef class Viterbi:
         cdef uint64_t* bids = self.room.losers.data()
         cdef uint64_t highest = make_bid(top, 0xFFFFFFFFU), chosen = 0
         cdef int sizes[BINS + 1]
-        cdef int i, shift = 32, room = self.max_active, inside = 0
+        cdef int i, shift = 32, left = self.max_active, inside = 0
         while (highest - cutoff) >> shift >= BINS:
             shift += 1
         memset(sizes, 0, sizeof(sizes))
         for i in range(count):
             sizes[min((highest - winners[i]) >> shift, <uint64_t>BINS)] += 1
-        while chosen < BINS and sizes[chosen] < room:
-            room -= sizes[chosen]
+        while chosen < BINS and sizes[chosen] < left:
+            left -= sizes[chosen]
             chosen += 1
         if chosen == BINS:
             return cutoff
         for i in range(count):
             bids[inside] = winners[i]
             inside += (highest - winners[i]) >> shift == chosen
-        nth_element(bids, bids + inside - room, bids + inside)
-        return max(bids[inside - room], cutoff)
+        nth_element(bids, bids + inside - left, bids + inside)
+        return max(bids[inside - left], cutoff)
 
     cdef int prune(self, int count, uint64_t cutoff) noexcept nogil:
         """Move the surviving bids to the front of `winners`, and count them.
 
         At each distance from a final state, the best pruned bid is spared. So some path can
-        always finish, even when the beam is filled by sentences that turn out too long. Unless rivals
-        are wanted, that takes only the bids that are nearer to the end than any survivor.
+        always finish, even when the beam is filled by sentences that turn out too long. If no
+        rivals are wanted, a survivor that can wait stands in for all bids that are no nearer.
         """
         cdef uint64_t* winners = self.room.winners.data()
         cdef uint64_t* losers = self.room.losers.data()
@@ -209,7 +215,7 @@ cdef class Viterbi:
         cdef uint64_t spared[FAR + 1]
         cdef int i, distance, kept = 0, lost = 0, horizon = self.layout.farthest + 1
         for i in range(count if self.history.nbest == 1 else 0):
-            if winners[i] >= cutoff:
+            if winners[i] >= cutoff and states[reached[i]].stays:
                 horizon = min(horizon, states[reached[i]].distance)
                 if not horizon:
                     break
@@ -288,6 +294,7 @@ cdef class Viterbi:
         cdef const int32_t* disputed = self.room.disputed.data()
         cdef const State* states = self.layout.states.data()
         cdef int32_t i, k, a, holder, count = 0
+        cdef bint differs
         cdef Trail trail
         cdef const Token* source
         cdef uint64_t bid
@@ -301,11 +308,9 @@ cdef class Viterbi:
                 bid = make_bid(source.score + arc.weight + row[arc.unit], i)
                 holder = min(token_at[arc.target], self.token_count - 1)
                 rivals[count] = i
-                count += (
-                    (bid >= cutoff)
-                    & (bid < winners[holder])
-                    & ((source.trail.lineage != tokens[holder].trail.lineage) | (arc.word != NO_WORD))
-                )
+                differs = source.trail.lineage != tokens[holder].trail.lineage
+                differs |= arc.word != NO_WORD
+                count += (bid >= cutoff) & (bid < winners[holder]) & differs
                 i += 1
         for i in range(count):
             source, arc = older + moves[rivals[i]].token, arcs[moves[rivals[i]].arc]

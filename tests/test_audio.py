@@ -217,10 +217,18 @@ def test_a_coding_that_would_be_misread_is_refused(said, tmp_path, name, subtype
         read_audio(tmp_path / name, RATE)
 
 
-def test_json_holds_a_name_that_is_not_text(examples, said, tmp_path):
-    path = tmp_path / os.fsdecode(b"caf\xe9.wav")
+@pytest.mark.parametrize("phrase", ["lights on", "l\u00edghts on"])
+def test_json_is_ascii_whatever_the_names_and_words(said, tmp_path, phrase):
+    path, grammar = tmp_path / os.fsdecode(b"caf\xe9.wav"), tmp_path / "phrases.txt"
     path.write_bytes(written(said))
-    arguments = ["recognize", "--json", "-g", str(examples / "home.jsgf"), str(path)]
-    printed = json.loads(CliRunner().invoke(main, arguments).stdout_bytes)
-    expected = olgm.Recognizer(examples / "home.jsgf").recognize(path).to_dict()
-    assert printed == {"audio": str(path), **expected} and expected["accepted"]
+    grammar.write_text(phrase, "utf-8")
+    printed = CliRunner().invoke(main, ["recognize", "--json", "-g", str(grammar), str(path)])
+    expected = olgm.Recognizer(grammar).recognize(path).to_dict()
+    assert json.loads(printed.stdout_bytes.decode("ascii")) == {"audio": str(path), **expected}
+    assert expected["text"] == phrase
+
+
+def test_a_wav_that_states_too_much_still_says_where_it_ends(said):
+    data = written(np.resize(said, RATE))[:40] + struct.pack("<I", 0x7FFFF000) + bytes(2 * RATE)
+    with pytest.raises(olgm.OlgmError, match=r"no audio at 500|ends at 1\.00"):
+        read_audio(Recording(io.BytesIO(data), 500), RATE)

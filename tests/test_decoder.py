@@ -144,6 +144,12 @@ def test_a_sentence_is_completed_even_if_it_fell_out_of_the_beam(nbest):
     assert decoder.decode(scores[:2]).hypotheses == []
 
 
+def test_a_path_that_ends_too_soon_does_not_stand_for_one_that_can_end():
+    graph = Graph.from_arcs([Arc(0, 0, 0), Arc(0, 1, 1, 0)], {1: 0}, WORDS)
+    evidence = Decoder(graph, Search(beam=30, nbest=1)).decode([[0, -1], [-50, 0], [0, -1]])
+    assert [(h.text, h.score) for h in evidence.hypotheses] == [("a", -51)]
+
+
 def test_the_narrowest_search_for_one_sentence_finds_one_if_there_is_any():
     rng, tokens = np.random.default_rng(0), Tokens(list("_|abc"), 0)
     for _ in range(200):

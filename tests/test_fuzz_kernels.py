@@ -124,13 +124,13 @@ def test_the_bands_are_those_of_a_plain_transform():
     fuzz(case, 4)
 
 
-def test_the_audible_stretches_are_in_order_and_never_none():
+def test_some_frames_are_always_audible():
     def case(rng):
         rows, stride = rng.choice([1, 5, 300]), rng.choice([1, 4])
         with np.errstate(over="ignore"):
             energies = (100 ** random_numbers(rng, rows, rng.choice([1, 4, 9]))).astype("f4", "C")
-        edges = np.ravel(audible(energies, stride))
-        assert edges[0] >= 0 and (np.diff(edges) > 0).all() and edges[-1] <= -(-rows // stride)
+        first, end = audible(energies, stride)
+        assert 0 <= first < end <= -(-rows // stride)
 
     fuzz(case, 4)
 

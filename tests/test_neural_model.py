@@ -112,26 +112,15 @@ def test_the_bands_are_those_of_whispers_own_extractor(examples):
     assert ours[2:-2] == pytest.approx(expected[2:-2], abs=2e-3)
 
 
-def test_quiet_is_skipped_but_a_faint_sound_is_not():
+def test_quiet_at_the_ends_is_skipped_but_a_faint_sound_is_not():
     def heard():
         return audible(spectrum.MelBands().energies(samples), spectrum.STRIDE)
 
-    samples = np.random.default_rng(0).normal(0, 1e-3, 4 * RATE).astype(np.float32)
-    samples[2 * RATE : 3 * RATE] *= 300
-    assert heard() == [pytest.approx((45, 80), abs=1)]
+    samples = np.random.default_rng(0).normal(0, 1e-4, 4 * RATE).astype(np.float32)
+    samples[2 * RATE : 3 * RATE] *= 3000
+    assert heard() == pytest.approx((45, 80), abs=1)
     samples[RATE : RATE + 1600] *= 5
-    assert heard() == [pytest.approx((20, 33), abs=1), pytest.approx((45, 80), abs=1)]
-    samples[2 * RATE : 3 * RATE] *= 10  # no voice spans 55 dB
-    assert heard() == [pytest.approx((45, 80), abs=1)]
-
-
-def test_a_long_pause_is_skipped_and_the_words_keep_their_times(examples):
-    recognizer = olgm.Recognizer(olgm.Grammar.from_phrases(["lights on lights on", "lights on"]))
-    once = read_audio(examples / "clips/lights-on.flac", RATE)
-    once = np.pad(once, (0, 3 * RATE - len(once)))
-    result = recognizer.recognize((np.tile(once, 2), RATE))
-    first, _, again, _ = result.hypotheses[0].words
-    assert result.accepted and again.start - first.start == pytest.approx(3, abs=0.05)
+    assert heard() == pytest.approx((20, 80), abs=1)
 
 
 def test_windows_and_previews_each_hear_a_bounded_stretch():

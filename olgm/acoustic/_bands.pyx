@@ -41,8 +41,8 @@ cdef class Bands:
         """Shape (windows, bands), for each window that lies wholly within `signal`."""
         if hop < 1:
             raise ValueError("the windows must move")
-        cdef Py_ssize_t first, i, count
-        cdef Py_ssize_t total = max(signal.shape[0] - <Py_ssize_t>self.window.size() + hop, 0) // hop
+        cdef Py_ssize_t first, i, count, length = self.window.size()
+        cdef Py_ssize_t total = max(signal.shape[0] - length + hop, 0) // hop
         result = np.empty((total, self.bands), np.float32)
         block = np.empty((min(total, BLOCK), self.size), np.float32)
         cdef float[:, ::1] energies = result, windows = block

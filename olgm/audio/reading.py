@@ -121,7 +121,11 @@ def _open(file: BufferedIOBase, audio: Recording, stack: ExitStack) -> tuple[Blo
         size = file.seek(0, os.SEEK_END) - origin
         endless = endless and size > int.from_bytes(head[4:8], "little") + TRAILER
         file.seek(origin)
-        if name == "wav" and not endless and (plain := _plain_wav(file, audio.start)):
+        if (
+            name == "wav"
+            and not endless
+            and (plain := _plain_wav(file, origin + size, audio.start))
+        ):
             return plain
         file.seek(origin)
     elif name in ("caf", "mov"):  # the index may come last, so a pipe will not do
@@ -143,13 +147,13 @@ def _is_mpeg(head: bytes) -> bool:
     return is_mpeg(head)
 
 
-def _plain_wav(file: BufferedIOBase, start: float) -> tuple[Blocks, float, int] | None:
+def _plain_wav(file: BufferedIOBase, end: int, start: float) -> tuple[Blocks, float, int] | None:
     """16-bit PCM, the usual kind, which FFmpeg would take a fifth of recognition's time to open."""
     try:
         channels, width, rate, length, *_ = wave.Wave_read(cast(IO[bytes], file)).getparams()
     except (wave.Error, EOFError, RuntimeError):
         return None
-    if width != 2 or not length:
+    if width != 2 or not length or not 0 <= end - file.tell() - 2 * channels * length <= TRAILER:
         return None
     skipped = min(int(start * rate), length)
     file.seek(2 * channels * skipped, os.SEEK_CUR)

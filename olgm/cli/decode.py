@@ -63,12 +63,12 @@ def command(
     check_outputs([save_evidence], [fst, words, transitions, verifier, text, *scores, *paths])
     given = Verifier.load(verifier) if verifier else None
 
-    set_ones: dict[int, Verifier] = {}  # by identity, since shipped verifiers are loaded once
+    adjusted: dict[int, Verifier] = {}  # by identity, since shipped verifiers are loaded once
 
     def at_rate(judge: Verifier) -> Verifier:
-        if false_accept is not None and id(judge) not in set_ones:
-            set_ones[id(judge)] = judge.at(false_accept=false_accept)
-        return set_ones.get(id(judge), judge)
+        if false_accept is not None and id(judge) not in adjusted:
+            adjusted[id(judge)] = judge.at(false_accept=false_accept)
+        return adjusted.get(id(judge), judge)
 
     at_rate(given or Verifier.default())  # a bad rate is refused before any work
     graph = read_graph(fst, words, transitions=transitions, acoustic_scale=acoustic_scale)

@@ -2,6 +2,7 @@
 
 import math
 import shlex
+from collections import ChainMap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -87,7 +88,7 @@ def command(
         stored = [examples[0].evidence.settings for examples in saved.values()]
         stored += [each.settings for each in verifiers.values()]
         loaded = load_model(model or model_named_in(stored))
-        search = loaded.search.as_in(stored[0]) if stored else None
+        search = loaded.search.as_in(dict(ChainMap(*stored)))
         recognizer = Recognizer(grammar, model=loaded, dictionary=dictionary, search=search)
         for verifier in verifiers.values():
             verifier.check(recognizer.compiled.settings)

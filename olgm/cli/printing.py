@@ -28,11 +28,17 @@ def describe(result: Result) -> str:
 def print_result(result: Result, label: str, as_json: bool, **fields: object) -> None:
     """Print `label` and the verdict for people, or else `fields` and the whole result as JSON."""
     if as_json:
-        # The standard encoder is slow, but it alone can write a file name that is not valid text.
-        own = msgspec.json.format(msgspec.json.encode(result), indent=0)
-        click.echo(b"%s, %s" % (json.dumps(fields)[:-1].encode(), own[1:]))
+        click.echo(f"{json.dumps(fields)[:-1]}, {_json(result)[1:]}")
     else:
         click.echo(plain(f"{label}  {describe(result)}"))
+
+
+def _json(result: Result) -> str:
+    """In ASCII, which any output can take. Only the slow standard encoder escapes other text."""
+    try:
+        return msgspec.json.format(msgspec.json.encode(result), indent=0).decode("ascii")
+    except UnicodeError:
+        return json.dumps(result.to_dict())
 
 
 def print_error(error: Exception) -> None:

@@ -1,4 +1,4 @@
-from libc.stdint cimport int16_t, int32_t
+from libc.stdint cimport int8_t, int16_t, int32_t
 from libcpp.vector cimport vector
 
 cdef enum:
@@ -17,7 +17,8 @@ cdef struct State:
     int32_t epsilons  # ...its epsilon arcs here, and end at the next state's `first`
     int32_t level     # the longest chain of epsilon arcs that leads to it
     int16_t distance  # the fewest frames from it to a final state
-    int16_t contested  # whether different words can reach a target of its emitting arcs
+    int8_t contested  # whether different words can reach a target of its emitting arcs
+    int8_t stays      # whether one of those is a loop
 
 
 cdef class Layout:

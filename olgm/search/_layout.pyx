@@ -26,7 +26,9 @@ cdef class Layout:
             self.arcs.push_back(Arc(target[i], unit[i], word[i], weight[i]))
         self.states.resize(states + 1)
         for i in range(states + 1):
-            self.states[i] = State(first[2 * i], first[2 * i + 1], 0, FAR, False)
+            self.states[i] = State(first[2 * i], first[2 * i + 1], 0, FAR, False, False)
+        for i in range(source.shape[0]):
+            self.states[source[i]].stays |= source[i] == target[i]
         self.final.assign(&final[0], &final[0] + states)
         self.start = graph.start
         self.find_levels()

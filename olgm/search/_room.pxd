@@ -33,7 +33,8 @@ cdef class Room:
     cdef vector[Step] steps
     cdef vector[Move] moves
     cdef vector[uint64_t] winners, losers
-    cdef vector[int32_t] reached, queued, disputed
+    cdef vector[int32_t] reached, queued
+    cdef vector[int32_t] disputed  # the first move of each token that may meet a rival
     cdef size_t states
     cdef uint64_t* bids  # by state; all 0 between frames
     cdef int32_t* token_at  # by state; stale unless that token's state agrees

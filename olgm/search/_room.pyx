@@ -5,7 +5,7 @@ from libc.stdlib cimport calloc, free
 
 cdef enum:
     MAX_IDLE = 4
-    MAX_IDLE_STATES = 1 << 18  # so that one huge graph's memory goes when it does
+    MAX_IDLE_SIZE = 1 << 18  # states, moves or steps, so that a huge search's memory is freed
 
 cdef list idle = []  # the GIL guards it
 
@@ -42,5 +42,6 @@ cdef Room lend(size_t states):
 
 
 cdef void take_back(Room room) noexcept:
-    if room.states <= MAX_IDLE_STATES and len(idle) < MAX_IDLE:
+    cdef size_t size = max(room.states, room.moves.size(), room.steps.size())
+    if size <= MAX_IDLE_SIZE and len(idle) < MAX_IDLE:
         idle.append(room)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 from msgspec import Struct, ValidationError, convert
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from olgm.arrays import Bools, Ints
 from olgm.core._tracker import MAX_RANKS
@@ -35,9 +35,10 @@ class Search(Struct, frozen=True, kw_only=True):
     def as_in(self, settings: Settings) -> Self:
         """This search, with whichever of its fields a verifier's `settings` record."""
         try:
-            return convert(asdict(self) | settings, type(self), strict=False)
+            given = convert(settings, Search, strict=False)
         except ValidationError as error:
             raise OlgmError(f"the verifier's settings: {error}; fit it again") from error
+        return replace(self, **{k: value for k, value in asdict(given).items() if k in settings})
 
 
 @dataclass(frozen=True)

@@ -49,17 +49,16 @@ class PhoneModel(NeuralModel):
         super().__init__(NAME, network, Phones())
 
     def _forward(self, samples: Floats) -> Floats:
-        energies, stride, margin = self._bands.energies(samples), spectrum.STRIDE, spectrum.MARGIN
-        stretches = audible(energies, stride)
-        kept = np.concatenate([energies[a * stride : b * stride] for a, b in stretches])
-        heard = self._session.run(["scores"], {"spectra": spectrum.network_input(kept)[None]})[0][0]
-        length = -(-len(energies) // stride) + 2 * margin
+        energies, stride = self._bands.energies(samples), spectrum.STRIDE
+        first, end = audible(energies, stride)
+        spectra = spectrum.network_input(energies[first * stride : end * stride])
+        heard: Floats = self._session.run(["scores"], {"spectra": spectra[None]})[0][0]
+        length = -(-len(energies) // stride) + 2 * spectrum.MARGIN
         if len(heard) == length:
-            return np.asarray(heard)
-        places = [frame + margin for first, end in stretches for frame in range(first, end)]
+            return heard
         scores = np.full((length, len(PHONES)), UNHEARD, np.float32)
         scores[:, 0] = 0
-        scores[[places[0] - margin, *places, places[-1] + margin]] = heard
+        scores[first : first + len(heard)] = heard
         return scores
 
     def __reduce__(self) -> tuple[Any, ...]:
