@@ -144,13 +144,13 @@ def starts(folder: Path, repeats: int) -> Iterator[list[str]]:
         (folder / "grammar.jsgf").write_text(jsgf_for(folder / "words.txt"))
         # PocketSphinx's time grows faster than the vocabulary, so it sits out the largest.
         programs = [*OURS[::2], *["PocketSphinx"] * (count <= 2000)]
-        runs = quickest(programs, folder / "grammar.jsgf", audio, 3 * repeats)
+        runs = quickest(programs, folder / "grammar.jsgf", audio, 2 * repeats)
         for program, own in zip(programs, runs, strict=True):
             yield [f"{count:,}", program, f"{own.seconds:.2f}", f"{own.megabytes:.0f}"]
 
 
 @click.command(help=__doc__)
-@click.option("--repeats", default=1, help="The quickest counts.")
+@click.option("--repeats", default=3, help="The quickest counts.")
 def main(repeats: int) -> None:
     whisper_text.model()
     avx2 = [AVX2] if "cpuid_fault" in Path("/proc/cpuinfo").read_text() else []
@@ -171,6 +171,7 @@ def main(repeats: int) -> None:
         print_table(
             "Whole processes against peers",
             "Each program reads WAV files, and its CPU time counts start-up and every thread. "
+            f"The programs take turns, and the quickest of each one's {repeats} runs counts. "
             "PocketSphinx has `bestpath=False`. faster-whisper runs tiny.en in 8 bits with a "
             "beam of 1, and is right where its text is the grammar's sentence. olgm's time "
             "includes rejection, and its accuracy is before it. For AVX2 alone, the processor's "

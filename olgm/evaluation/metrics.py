@@ -145,7 +145,7 @@ def compare_with_best(
 
 def mean_far(labels: Labels, scores: Doubles) -> float:
     """The FAR averaged over SRRs of 1% to 20%, which is steadier to tune on than FAR@5."""
-    sweep = _Sweep(scores, np.ones((1, len(scores))))
+    sweep = _Sweep(scores)
     valid = sweep.shares(labels.valid)
     steps = [_step_rejecting(valid, percent / 100)[0] for percent in range(1, 21)]
     return float(sweep.shares(labels.impostors)[0, steps].mean())
@@ -157,61 +157,76 @@ def confidence_bins(confidence: Doubles) -> Bools:
 
 
 class _Sweep:
-    """Step i accepts the i lowest distinct scores. Each row of `weights` is one resample."""
+    """Step i accepts the i lowest distinct scores. Each row of some `weights` is one resample."""
 
-    def __init__(self, scores: Doubles, weights: Doubles) -> None:
+    def __init__(self, scores: Doubles) -> None:
         self.order = np.argsort(scores)
-        self.weights = weights[:, self.order]
         self.thresholds = np.unique(scores[np.isfinite(scores)])
-        self.ends = np.searchsorted(scores[self.order], self.thresholds, "right")
+        self.ends = np.append(0, np.searchsorted(scores[self.order], self.thresholds, "right"))
 
-    def shares(self, events: Bools, among: Bools | None = None) -> Doubles:
+    def shares(
+        self, events: Bools, among: Bools | None = None, weights: Doubles | None = None
+    ) -> Doubles:
         """Shape (resamples, steps): accepted `events` as a share of all `among`, or of all."""
-        total = self.weights @ (events if among is None else among)[self.order]
-        counts = np.cumsum(self.weights * events[self.order], axis=1)[:, self.ends - 1]
-        return _ratio(np.pad(counts, [(0, 0), (1, 0)]), total[:, None])
+        weights = np.ones((1, len(events))) if weights is None else weights
+        ordered = events[self.order]
+        sums = np.zeros((len(weights), np.count_nonzero(events) + 1))
+        np.cumsum(weights.take(self.order[ordered], axis=1), axis=1, out=sums[:, 1:])
+        total = sums[:, -1] if among is None else weights @ among
+        return _ratio(sums, total[:, None]).take(np.append(0, ordered.cumsum())[self.ends], axis=1)
 
 
 def _draws(labels: Labels, verdicts: Verdicts) -> dict[tuple[str, str], _Draws]:
-    blocks = defaultdict(list)
+    blocks, rates = defaultdict(list), _Rates(labels, verdicts)
     for weights in _resamples(labels):
-        for name, draws in _rates(labels, verdicts, weights).items():
+        for name, draws in rates.under(weights).items():
             blocks[name].append(draws)
     return {name: _Draws(*np.concatenate(parts, axis=1)) for name, parts in blocks.items()}
 
 
-def _rates(labels: Labels, verdicts: Verdicts, weights: Doubles) -> dict[tuple[str, str], _Draws]:
-    sweep = _Sweep(verdicts.scores, weights)
-    valid, impostors = sweep.shares(labels.valid), sweep.shares(labels.impostors)
-    thresholds = np.concatenate([[-np.inf], sweep.thresholds])
-    steps = {
-        "medium": _step_rejecting(valid, MEDIUM),
-        "tenth": _step_rejecting(valid, TENTH),
-        "high": _step_rejecting(valid, HIGH),
-        "strict": (impostors <= FALSE_ACCEPT + 1e-9).sum(1) - 1,
-    }
-    decisions = {name: verdicts.scores <= thresholds[step, None] for name, step in steps.items()}
-    groups = {kind: labels.kinds == kind for kind in labels.counts}
-    groups["impostors"] = labels.impostors
+class _Rates:
+    """What all resamples share is worked out once."""
 
-    rates = {}
-    for name, accepted in {**decisions, "operating": verdicts.accepted}.items():
-        passed = weights * accepted
-        for kind, members in groups.items():
+    def __init__(self, labels: Labels, verdicts: Verdicts) -> None:
+        self._labels, self._verdicts, self._sweep = labels, verdicts, _Sweep(verdicts.scores)
+        groups = {kind: labels.kinds == kind for kind in labels.counts}
+        self._groups = groups | {"impostors": labels.impostors}
+        counted = [*self._groups.values(), labels.valid, labels.right, labels.right_in_three]
+        self._members = np.array(counted, np.float64).T
+        errors = verdicts.confidence - labels.right
+        self._excess = confidence_bins(verdicts.confidence) * errors[:, None]
+
+    def under(self, weights: Doubles) -> dict[tuple[str, str], _Draws]:
+        labels, verdicts, sweep = self._labels, self._verdicts, self._sweep
+        valid, impostors = (
+            sweep.shares(events, weights=weights) for events in (labels.valid, labels.impostors)
+        )
+        thresholds = np.concatenate([[-np.inf], sweep.thresholds])
+        steps = {
+            "medium": _step_rejecting(valid, MEDIUM),
+            "tenth": _step_rejecting(valid, TENTH),
+            "high": _step_rejecting(valid, HIGH),
+            "strict": np.count_nonzero(impostors <= FALSE_ACCEPT + 1e-9, axis=1) - 1,
+        }
+        decisions = {name: verdicts.scores <= thresholds[at, None] for name, at in steps.items()}
+        *sizes, every, _, _ = (weights @ self._members).T
+
+        rates = {}
+        for name, accepted in {**decisions, "operating": verdicts.accepted}.items():
+            *passed, kept, right, in_three = ((weights * accepted) @ self._members).T
             # No threshold rejects a given share of no valid examples.
             known = name == "operating" or labels.valid.any()
-            rates[name, kind] = _share(passed @ members, weights @ members * known)
-        every, kept = weights @ labels.valid, passed @ labels.valid
-        rates[name, "srr"] = _share(every - kept, every)
-        rates[name, "right"] = _share(passed @ labels.right, every)
-        rates[name, "first"] = _share(kept - passed @ labels.right, kept)
-        rates[name, "three"] = _share(kept - passed @ labels.right_in_three, kept)
+            for kind, count, size in zip(self._groups, passed, sizes, strict=True):
+                rates[name, kind] = _share(count, size * known)
+            rates[name, "srr"] = _share(every - kept, every)
+            rates[name, "right"] = _share(right, every)
+            rates[name, "first"] = _share(kept - right, kept)
+            rates[name, "three"] = _share(kept - in_three, kept)
 
-    fewer = np.minimum(weights @ labels.valid, weights @ labels.impostors)
-    rates["all", "equal"] = _Draws(np.maximum(1 - valid, impostors).min(1), fewer)
-    excess = confidence_bins(verdicts.confidence) * (verdicts.confidence - labels.right)[:, None]
-    rates["all", "calibration"] = _share(np.abs(weights @ excess).sum(1), weights.sum(1))
-    return rates
+        fewer = np.minimum(every, sizes[-1])
+        rates["all", "equal"] = _Draws(np.maximum(1 - valid, impostors).min(1), fewer)
+        rates["all", "calibration"] = _share(np.abs(weights @ self._excess).sum(1), weights.sum(1))
+        return rates
 
 
 def _step_rejecting(accepted: Doubles, share: float) -> Ints:
@@ -236,8 +251,8 @@ def _resamples(labels: Labels) -> Iterator[Doubles]:
     random, size = np.random.default_rng(0), int(groups.max()) + 1
     block = max(1, 1_000_000 // count)
     for start in range(0, RESAMPLES, block):
-        draws = random.multinomial(size, np.full(size, 1 / size), min(block, RESAMPLES - start))
-        yield draws[:, groups].astype(float)
+        draws = random.integers(size, size=(min(block, RESAMPLES - start), size))
+        yield np.array([np.bincount(each, minlength=size)[groups] for each in draws], np.float64)
 
 
 def _interval(draws: _Draws) -> Rate | None:
@@ -266,7 +281,7 @@ def _spanning(values: Doubles, low: float, high: float) -> Rate:
 def _curve(labels: Labels, scores: Doubles) -> list[CurvePoint]:
     if not (labels.valid.any() and labels.impostors.any()):
         return []
-    sweep = _Sweep(scores, np.ones((1, len(scores))))
+    sweep = _Sweep(scores)
     points = np.column_stack(
         [
             sweep.thresholds,
