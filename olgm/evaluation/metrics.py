@@ -173,7 +173,8 @@ class _Sweep:
         sums = np.zeros((len(weights), np.count_nonzero(events) + 1))
         np.cumsum(weights.take(self.order[ordered], axis=1), axis=1, out=sums[:, 1:])
         total = sums[:, -1] if among is None else weights @ among
-        return _ratio(sums, total[:, None]).take(np.append(0, ordered.cumsum())[self.ends], axis=1)
+        counted: Ints = np.append(0, ordered.cumsum())[self.ends]
+        return _ratio(sums, total[:, None]).take(counted, axis=1)
 
 
 def _draws(labels: Labels, verdicts: Verdicts) -> dict[tuple[str, str], _Draws]:
