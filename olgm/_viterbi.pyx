@@ -19,7 +19,7 @@ from olgm.search._room cimport Move, Room, Step, Token, lend, take_back
 from olgm.tracker cimport olgm_end_frame, olgm_offer_all
 
 cdef extern from * nogil:
-    void __builtin_prefetch(const void*)
+    void __builtin_prefetch(const void*, int write, int locality)
 
 cdef enum:
     NO_WORD = -1
@@ -56,7 +56,6 @@ cdef class Viterbi:
     cdef Layout layout
     cdef History history
     cdef readonly Tracker tracker
-    cdef const float* next_row  # arcs read a row in no order, so it is fetched a frame ahead
     cdef float beam
     cdef int max_active, ranks
     cdef readonly int frames
@@ -97,13 +96,12 @@ cdef class Viterbi:
                 self.tracker.make_room(scores.shape[0])
             for frame in range(scores.shape[0]):
                 row = &scores[frame, 0] if scores.shape[1] else NULL
-                self.next_row = row + scores.shape[1] if frame + 1 < scores.shape[0] else row
-                self.step(row)
+                self.step(row, row + scores.shape[1] if frame + 1 < scores.shape[0] else row)
                 if self.ranks:
                     self.rank()
 
-    cdef int step(self, const float* row) except -1 nogil:
-        cdef int count = self.bid(row, self.list_moves())
+    cdef int step(self, const float* row, const float* next_row) except -1 nogil:
+        cdef int count = self.bid(row, next_row, self.list_moves())
         cdef uint64_t best = 0
         cdef int i
         cdef uint64_t* bids = self.room.bids
@@ -152,7 +150,7 @@ cdef class Viterbi:
         self.disputed_count = disputes
         return count
 
-    cdef int bid(self, const float* row, int move_count) noexcept nogil:
+    cdef int bid(self, const float* row, const float* next_row, int move_count) noexcept nogil:
         """Let each move bid for its target. Returns how many states were reached."""
         cdef const Arc* arcs = self.layout.arcs.data()
         cdef const Token* tokens = self.room.tokens.data()
@@ -164,7 +162,10 @@ cdef class Viterbi:
         cdef uint64_t held
         cdef float score, local
         cdef Arc arc
+        # Arcs read a row in no order, so the next is fetched meanwhile, in steps of 1/256 column.
+        cdef Py_ssize_t stride = (<Py_ssize_t>self.layout.units << 8) // max(move_count, 1)
         for i in range(move_count):
+            __builtin_prefetch(next_row + (stride * i >> 8), 0, 2)
             score, arc = tokens[moves[i].token].score, arcs[moves[i].arc]
             local = active[arc.unit] = row[arc.unit]
             held = bids[arc.target]
@@ -254,11 +255,9 @@ cdef class Viterbi:
         cdef int32_t i, changed, step_count = self.step_count, frame = self.frames
         cdef const Token* source
         cdef Arc arc
-        cdef const float* next_row = self.next_row
-        cdef Py_ssize_t units = self.layout.units, token_arcs = 0
+        cdef Py_ssize_t token_arcs = 0
         cdef const State* states = self.layout.states.data()
         for i in range(count):
-            __builtin_prefetch(next_row + min(4 * <Py_ssize_t>i, units))
             source = older + moves[<uint32_t>winners[i]].token
             arc = arcs[moves[<uint32_t>winners[i]].arc]
             changed = arc.unit != source.unit
@@ -276,7 +275,6 @@ cdef class Viterbi:
             if arc.word != NO_WORD:
                 mark(self.history, &tokens[i].trail, arc.word, frame)
             token_arcs += states[arc.target].epsilons - states[arc.target].first
-            __builtin_prefetch(arcs + states[arc.target].first)
             if states[arc.target].epsilons < states[arc.target + 1].first:
                 self.enqueue(i)
         self.token_count, self.step_count, self.token_arcs = count, step_count, token_arcs
