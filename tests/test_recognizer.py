@@ -116,3 +116,9 @@ def test_recognizing_imports_no_heavy_library(examples, paths):
     modules = set(subprocess.check_output(command, text=True).split())
     assert "numpy" in modules
     assert not modules & {"sklearn", "scipy", "torch", "matplotlib", "joblib", "pocketsphinx"}
+
+
+def test_guessed_words_are_listed_one_to_a_line(paths, tmp_path):
+    (tmp_path / "phrases.txt").write_text("lefft\nsonoff")
+    printed = CliRunner().invoke(main, ["recognize", "-g", str(tmp_path / "phrases.txt"), paths[0]])
+    assert [line.split()[0] for line in printed.stderr.splitlines()[1:]] == ["lefft", "sonoff"]

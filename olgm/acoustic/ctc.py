@@ -22,7 +22,10 @@ try:
     import torch
     import transformers
 except ImportError as error:
-    raise OlgmError("neural models need torch and transformers; install olgm[ctc]") from error
+    raise OlgmError(
+        "model: it is not neural, sphinx or a folder of Sphinx or ONNX files; check the name, or "
+        "for a Hugging Face model install olgm[ctc]"
+    ) from error
 
 KNOWN_MODELS = {0x0F6BD420: "facebook/wav2vec2-base-960h", 0x39613A6F: "nvidia/parakeet-ctc-0.6b"}
 

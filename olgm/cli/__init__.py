@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from olgm.cli.outputs import discard_output
-from olgm.cli.printing import plain
+from olgm.cli.printing import plain_lines
 from olgm.errors import OlgmError
 
 COMMANDS = [
@@ -42,14 +42,14 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except OlgmError as error:
-            raise click.ClickException("\n".join(map(plain, str(error).split("\n")))) from error
+            raise click.ClickException(plain_lines(str(error))) from error
         except KeyboardInterrupt:
             raise SystemExit(INTERRUPTED) from None
 
 
 class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(f"Warning: {plain(record.getMessage())}", err=True)
+        click.echo(f"Warning: {plain_lines(record.getMessage())}", err=True)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -15,6 +15,10 @@ def plain(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def plain_lines(text: str) -> str:
+    return "\n".join(map(plain, text.split("\n")))
+
+
 def describe(result: Result) -> str:
     """One line for people."""
     if result.accepted:

@@ -7,14 +7,14 @@ import signal
 import click
 
 from olgm.cli import options
-from olgm.cli.printing import plain
+from olgm.cli.printing import plain_lines
 from olgm.hosts.wyoming import Limits, Service, file_version
 from olgm.recognition.recognizer import Recognizer
 
 
 class _Lines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return "\n".join(map(plain, super().format(record).split("\n")))
+        return plain_lines(super().format(record))
 
 
 @click.command("serve")
