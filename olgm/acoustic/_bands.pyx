@@ -41,19 +41,21 @@ cdef class Bands:
         """Shape (windows, bands), for each window that lies wholly within `signal`."""
         if hop < 1:
             raise ValueError("the windows must move")
-        cdef Py_ssize_t first, i, count, length = self.window.size()
+        cdef Py_ssize_t first, group, i, count, length = self.window.size()
         cdef Py_ssize_t total = max(signal.shape[0] - length + hop, 0) // hop
         result = np.empty((total, self.bands), np.float32)
         block = np.empty((min(total, BLOCK), self.size), np.float32)
         cdef float[:, ::1] energies = result, windows = block
         cdef const float complex[:, ::1] spectra
         cdef vector[float] sums = vector[float](LANES * (self.bins + self.bands))
+        # The transform frees the GIL. Doing so for the shorter steps too would slow other threads.
         for first in range(0, total, BLOCK):
             count = min(total - first, BLOCK)
             for i in range(count):
                 self.cut(&signal[(first + i) * hop], &windows[i, 0])
             spectra = np.fft.rfft(block[:count], norm="forward")
-            for i in range(0, count, LANES):
+            for group in range((count + LANES - 1) // LANES):
+                i = group * LANES
                 self.add_up(
                     <const float*>&spectra[i, 0], min(count - i, LANES), sums.data(),
                     &energies[first + i, 0],

@@ -131,5 +131,6 @@ def _floats(samples: ArrayLike) -> Floats:
         return array.astype(np.float32, copy=False)
     # Python's own integers arrive as int64, and in practice hold 16-bit samples.
     full_scale = 2.0 ** (8 * (2 if array.itemsize == 8 else array.itemsize) - 1)
-    scaled: Floats = np.multiply(array, 1 / full_scale, dtype=np.float32)
+    scaled: Floats = array.astype(np.float32)
+    scaled *= 1 / full_scale
     return scaled - 1 if array.dtype.kind == "u" else scaled
