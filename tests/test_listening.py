@@ -200,7 +200,9 @@ before, changes = state(), []
 sys.addaudithook(lambda event, values: event == "os.putenv" and changes.append(values))
 import olgm
 assert list(olgm.Listener(olgm.Recognizer("home.jsgf")).listen("clips/lights-on.flac"))
-assert (state(), changes) == (before, []), changes
+assert state() == before
+# ONNX Runtime has no other way to stop all its reports, so this is set while it loads.
+assert set(changes) <= {(b"ORT_DISABLE_TELEMETRY", b"1")}, changes
 """
     default = {name: value for name, value in os.environ.items() if "THREADS" not in name}
     subprocess.run([sys.executable, "-c", script], cwd=examples, env=default, check=True)
