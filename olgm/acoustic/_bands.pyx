@@ -1,4 +1,4 @@
-"""A signal's energy in each band of frequencies, window by window. Every model starts so."""
+"""A signal's energy in each band of frequencies, window by window."""
 
 import numpy as np
 

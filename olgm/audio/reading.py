@@ -108,9 +108,13 @@ def _open(file: BufferedIOBase, audio: Recording, stack: ExitStack) -> tuple[Blo
         return iter([]), audio.raw_rate or MIN_RATE, 0
     signature = SIGNATURE.match(head)
     if audio.raw_rate and not signature:
-        if could_be_mpeg := MPEG_SYNC.match(head):
+        raw = True
+        if MPEG_SYNC.match(head):
+            from olgm.audio.containers import is_mpeg
+
             head += file.read(MPEG_HEAD)
-        if not (could_be_mpeg and _is_mpeg(head)):
+            raw = not is_mpeg(head)
+        if raw:
             return _pcm_blocks(head, file, audio.raw_channels), audio.raw_rate, 0
 
     name = signature.lastgroup if signature else None
@@ -139,12 +143,6 @@ def _open(file: BufferedIOBase, audio: Recording, stack: ExitStack) -> tuple[Blo
 
     source = file if file.seekable() else Pipe(head, file)
     return stack.enter_context(decode(source, name, audio.start, endless))
-
-
-def _is_mpeg(head: bytes) -> bool:
-    from olgm.audio.containers import is_mpeg
-
-    return is_mpeg(head)
 
 
 def _plain_wav(file: BufferedIOBase, end: int, start: float) -> tuple[Blocks, float, int] | None:

@@ -24,21 +24,20 @@ def neighbours(ways: Sequence[Phones], count: int) -> list[str]:
 
 
 def sound_alike(first: Sequence[Phones], second: Sequence[Phones]) -> bool:
-    return any(
-        len(one) == len(other)
-        and all(_CODES[a] == _CODES[b] for a, b in zip(one, other, strict=True))
-        for one in first
-        for other in second
-    )
+    return not set(map(_encoded, first)).isdisjoint(map(_encoded, second))
+
+
+def _encoded(phones: Phones) -> bytes:
+    return bytes([_CODES[phone] for phone in phones])
 
 
 @cache
 def _common() -> tuple[list[str], Pronunciations]:
-    words, index = common_words(), open_dictionary(english_dictionary()).index
+    words, index = _common_words(), open_dictionary(english_dictionary()).index
     return words, Pronunciations(map(index.find, words), _CODES)
 
 
-def common_words() -> list[str]:
+def _common_words() -> list[str]:
     """Commonest first, by the unigrams of PocketSphinx's language model."""
     # The file has a header of 36 bytes, three tables of 65,536 floats, and then 12 bytes a word,
     # which start with its log probability. The words' names come last.

@@ -19,8 +19,6 @@ cdef class Room:
         self.token_at = <int32_t*>calloc(states, sizeof(int32_t))
         if not self.bids or not self.token_at:
             raise MemoryError
-        self.tokens.resize(1)
-        self.older.resize(1)
 
     def __dealloc__(self):
         free(self.bids)

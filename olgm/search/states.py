@@ -82,8 +82,9 @@ class StateTable(Rows):
 
 def _plain_steps(hmm: Hmm) -> list[tuple[int, float, float]]:
     """Each state's unit, self-loop and step forward, last first; nothing if there are skips."""
-    weights = _plain_weights(hmm.transitions)
-    return [(unit, *pair) for unit, pair in zip(hmm.units, weights, strict=False)][::-1]
+    if not (weights := _plain_weights(hmm.transitions)):
+        return []
+    return [(unit, *pair) for unit, pair in zip(hmm.units, weights, strict=True)][::-1]
 
 
 @lru_cache(256)  # thousands of triphones share a few matrices
