@@ -1,12 +1,11 @@
 """Reading and writing users' files."""
 
+import codecs
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
-
-import webencodings
 
 from olgm.errors import OlgmError
 
@@ -34,11 +33,18 @@ def read_bytes(path: StrPath, limit: int) -> bytes:
 
 def read_text(path: StrPath, limit: int) -> str:
     """Read UTF-8 text, or UTF-16 that starts with a byte order mark."""
+    return decode_text(read_bytes(path, limit), path)
+
+
+def decode_text(data: bytes, path: StrPath) -> str:
     try:
-        text: str = webencodings.decode(read_bytes(path, limit), "utf-8", errors="strict")[0]
+        return data.decode(encoding_of(data))
     except UnicodeError as error:
         raise OlgmError(f"{path}: not UTF-8 text; save it with the UTF-8 encoding") from error
-    return text
+
+
+def encoding_of(start: bytes) -> str:
+    return "utf-16" if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
 
 
 def check_replaceable(path: StrPath) -> None:

@@ -1,5 +1,6 @@
 """Rows of a CSV, TSV, Excel or JSON Lines file, as people and scripts really save them."""
 
+import codecs
 import csv
 import io
 import re
@@ -13,11 +14,10 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import webencodings
 
 from olgm.data.workbook import read_sheets
 from olgm.errors import OlgmError
-from olgm.files import MEGABYTE, StrPath, unreadable
+from olgm.files import MEGABYTE, StrPath, encoding_of, unreadable
 
 Row = dict[str, Any]
 
@@ -66,7 +66,7 @@ def read_lines(path: StrPath) -> Iterator[str]:
         with Path(path).open("rb") as file:
             blocks = iter(lambda: file.read(MEGABYTE), b"")
             rest = ""
-            for text in webencodings.iter_decode(blocks, "utf-8", errors="strict")[0]:
+            for text in codecs.iterdecode(blocks, encoding_of(file.peek(2))):
                 *whole, rest = io.StringIO(rest + text, newline="").readlines()
                 yield from whole
                 if len(rest) > MAX_LINE:
