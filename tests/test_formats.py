@@ -15,7 +15,7 @@ HEAD = (
 @pytest.fixture
 def load(tmp_path):
     def load(text, name="grammar.txt"):
-        (tmp_path / name).write_text(text, "utf-8")
+        (tmp_path / name).write_text(text, "latin-1" if "ISO-8859-1" in text else "utf-8")
         return Grammar.load(tmp_path / name)
 
     return load
@@ -68,10 +68,10 @@ def test_references_and_literal_tags(load):
         ('<ruleref uri="other.grxml#a"/>', "line 3: .*'other.grxml#a', which is never fetched"),
         ('<ruleref uri="#gone"/>', "line 3: <gone> is not defined"),
         ('<ruleref special="GARBAGE"/>', "GARBAGE is not supported"),
-        ("a<tag>out=rules.latest()</tag>", "script, which is never run"),
+        ("a<tag>out=now()</tag>", r"script 'out=now\(\)', which is never run"),
         ('<item repeat="3-1">a</item>', "repeat"),
         ('<item repeat="0-50">' * 5 + "a" + "</item>" * 5, "limit of 1,000,000"),
-        ("<item>" * 100 + "a" + "</item>" * 100, "limit of 60"),
+        ("<item>" * 201 + "a" + "</item>" * 201, "limit of 200"),
         ('<one-of><item weight="-1">a</item></one-of>', "weight '-1'"),
         ("<one-of>a</one-of>", "only items"),
         ("<item>a", "line 3: mismatched tag"),
@@ -80,6 +80,30 @@ def test_references_and_literal_tags(load):
 def test_mistakes_in_srgs(load, main, message):
     with pytest.raises(OlgmError, match=message):
         load(srgs(main))
+
+
+def test_items_may_nest_as_deep_as_the_manual_says(load):
+    assert load(srgs("<item>" * 200 + "a" + "</item>" * 200)).words == ("a",)
+    assert load(srgs("<item>a " * 195 + "b" + "</item>" * 195)).parse("a " * 195 + "b")
+    assert load(srgs('<item repeat="0-1">a ' * 95 + "b" + "</item>" * 95)).parse("a a a")
+
+
+@pytest.mark.parametrize("encoding", ["ISO-8859-1", "windows-1252", "UTF-8", "UTF-16"])
+def test_xml_is_read_in_the_encoding_that_it_declares(tmp_path, encoding):
+    (tmp_path / "g").write_text(srgs("café").replace("ISO-8859-1", encoding), encoding)
+    assert Grammar.load(tmp_path / "g").words == ("café",)
+
+
+@pytest.mark.parametrize("encoding", ["Shift_JIS", "unheard-of"])
+def test_an_encoding_that_the_xml_library_lacks_is_named_as_the_cause(load, encoding):
+    with pytest.raises(OlgmError, match="encoding is not supported"):
+        load(srgs("go").replace("ISO-8859-1", encoding))
+
+
+def test_elements_of_other_namespaces_are_not_heard(load):
+    note = '<x:item xmlns:x="urn:editor" repeat="2">draft <item>old</item></x:item>'
+    grammar = load(srgs(f"go {note} <one-of>{note}<item>home</item></one-of>", note))
+    assert grammar.words == ("go", "home")
 
 
 def test_entities_are_not_expanded(load, tmp_path):

@@ -22,7 +22,8 @@ from olgm.hosts.wyoming import Service
 
 SRGS = b"""<grammar root="a"><rule id="a"> please put me through to the desk that deals with
 <item repeat="0-2">all the new and old</item> <one-of><item weight="2.5">bills and payments of
-every kind<tag>out="bills"</tag></item><item><ruleref uri="#b"/></item></one-of></rule>
+every kind<tag>out="bills"</tag></item><item><ruleref uri="#b"/><tag>out.x=rules.b+1
+</tag></item></one-of></rule>
 <rule id="b">repairs to line 2 or to any of the other lines <tag>fix</tag></rule></grammar>"""
 XML = [
     *SPLICES,

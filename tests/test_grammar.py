@@ -45,6 +45,12 @@ from olgm.grammar.text import spoken_words
         ("2+2=4", ["two plus two equals four"]),
         ("me@example.org", ["me at example dot org"]),
         ("CAFE\u0301 किताब", ["café किताब"]),
+        ("Rocky IV", ["rocky four", "rocky i v"]),
+        ("Henry VIII", ["henry eight", "henry the eighth"]),
+        ("Rocky V", ["rocky v", "rocky five"]),
+        ("World War I", ["world war i", "world war one"]),
+        ("Super Bowl XLII", ["super bowl xlii", "super bowl forty two"]),
+        ("Ke$ha and P!nk", ["kesha and pink"]),
         ("I ♥ tea", ["i ♥ tea"]),
     ],
 )
@@ -64,6 +70,12 @@ def test_parse_takes_any_spelling_of_a_sentence_and_nothing_else():
         assert grammar.parse(text) is None
     with pytest.raises(OlgmError, match="not a sentence"):
         grammar.interpret(["room"])
+
+
+def test_a_letter_by_itself_or_a_word_is_no_roman_numeral():
+    grammar = Grammar.from_phrases(["May I", "V", "A X", "call Xi", "MIX", "Rocky II"])
+    assert not any(map(grammar.parse, ["may one", "five", "a ten", "call eleven", "1009"]))
+    assert grammar.parse("rocky ii") == ("rocky", "two")
 
 
 def test_phrases_share_prefixes_and_suffixes():
@@ -114,6 +126,7 @@ def test_a_phrase_file_reads_the_same_however_it_was_saved(tmp_path, content):
         (["", "?!"], "no sentence"),
         (["go", 5], "item 2: 5 is not text"),
         (["lights (on|off)"], r"item 1: \| has no meaning"),
+        (["set 1 .. 10"], r"\.\. has no meaning"),
         (["wake up /1e-20/"], "/1e-20/ has no meaning"),
     ],
 )

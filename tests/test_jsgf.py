@@ -98,7 +98,11 @@ def test_rules_mean_what_the_format_says(rules, expected):
         ("a b {last}", "a b", {"last": "b"}),
         ("(a {in} b) {out} {kind=x}", "a b", {"in": "a", "out": "a b", "kind": "x"}),
         ("[please] {polite} go <NULL> {verb=go} {}", "go", {"verb": "go"}),
-        ("(a | b) {x}+", "a b", {"x": "b"}),
+        ("(a | b) {x}+", "a b a", {"x": "a, b, a"}),
+        ("(a {x=1} | b {x=2})+", "a a b", {"x": "1, 1, 2"}),
+        ("(a b) {x} to a {x}", "a b to a", {"x": "a b, a"}),
+        ("(a {x=go} b) {x=go}", "a b", {"x": "go"}),
+        ("(a {x=1} b) {x}", "a b", {"x": "1, a b"}),
         ("(a | b)+ {x}", "a b", {"x": "a b"}),
         ("a {x=\\} \\\\ =}", "a", {"x": "} \\ ="}),
         ("/1/ a {x=rare} | /9/ a {x=usual}", "a", {"x": "usual"}),
@@ -168,6 +172,8 @@ def test_imports(load, rules, expected):
         ("public <s> = (up:open | down:close);", r"line 3: a colon.*write up \{slot=open\}"),
         ("public <s> = 9..1;", "line 3: the range 9..1 is empty"),
         ("public <s> = 1..9,0;", "by a step above 0"),
+        ("public <s> = 1..10,500;", "the step of 1..10,500 is longer than the range"),
+        ("public <s> = 1 ... 9;", "'1 ... 9' is not a range"),
         ("public <s> = 1...9;", "'1...9' is not a range"),
         ("public <s> = 0..999999999999;", "limit of 20,000 numbers"),
         ("public <s> = (a <t>)+;\n<t> = b | <s>;", "line 4: <s> refers to itself"),
@@ -264,6 +270,11 @@ def test_a_range_gives_its_number():
     assert read(grammar, "to a hundred percent") == ("to 100 percent", {"n": "100"})
     assert read(grammar, "at minus one point five")[1] == {"n": "-1.5"}
     assert not any(read(grammar, text) for text in ("to 101 percent", "at 3.5", "at 1.2"))
+
+
+@pytest.mark.parametrize("typed", ["1 .. 9,4", "1.. 9,4", "1 ..9, 4", "1..9 ,4"])
+def test_a_range_may_hold_spaces(typed):
+    assert Grammar.from_jsgf(f"public <s> = ({typed});").words == ("one", "five", "nine")
 
 
 def test_lists_are_filled_and_replaced():

@@ -8,6 +8,7 @@ import pytest
 
 from olgm.errors import OlgmError
 from olgm.grammar import Grammar
+from olgm.grammar.british import BRITISH
 from olgm.grammar.ctc import Tokens
 from olgm.lexicon.guess import GUESSABLE, guess_pronunciations
 from olgm.lexicon.pronunciations import pronounce, read_grammar
@@ -31,7 +32,21 @@ def phones(entries):
 def test_lookup_equals_parsing_the_whole_dictionary(entries, phones):
     words = [*random.Random(0).sample(list(entries), 5000), "a", "read", "'bout", "zywicki"]
     expected = {word: list(dict.fromkeys(entries[word])) for word in words}
-    assert pronounce(words, CMUDICT, None, phones) == expected
+    found = pronounce(words, CMUDICT, None, phones)
+    assert {word: ways[: len(expected[word])] for word, ways in found.items()} == expected
+    longer = {word.removesuffix("'s") for word in words if found[word] != expected[word]}
+    assert longer <= BRITISH.keys()
+
+
+def test_british_forms_follow_the_dictionarys_own(entries, phones):
+    assert all(phones.issuperset(way) for ways in BRITISH.values() for way in ways)
+    assert not [word for word, ways in BRITISH.items() if set(ways) & set(entries.get(word, ()))]
+    found = pronounce(["z", "garages", "libraries", "yoghurt"], CMUDICT, None, phones)
+    said = {word: [" ".join(way) for way in ways] for word, ways in found.items()}
+    assert said["z"] == ["Z IY", "Z EH D"]
+    assert "G AE R IH JH IH Z" in said["garages"]
+    assert "L AY B R IY Z" in said["libraries"]
+    assert said["yoghurt"] == ["Y AA G ER T", "Y OW G ER T"]
 
 
 def test_another_models_dictionary_may_be_in_any_order_and_case(tmp_path):

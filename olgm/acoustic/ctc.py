@@ -17,6 +17,7 @@ from olgm.arrays import Floats
 from olgm.errors import OlgmError
 from olgm.files import StrPath
 from olgm.grammar.ctc import Tokens
+from olgm.grammar.language import ENGLISH
 
 try:
     import torch
@@ -52,6 +53,7 @@ class CtcModel(NeuralModel):
             raise OlgmError(f"{name}: its tokenizer has no token list or blank; use another model")
         names = [columns.get(column, "") for column in range(network.columns)]
         tokens = Tokens(names, blank)
+        tokens.language = ENGLISH if checksum in KNOWN_MODELS else None
         super().__init__(KNOWN_MODELS.get(checksum, f"ctc-{checksum:08x}"), network, tokens)
 
     def __reduce__(self) -> tuple[Any, ...]:

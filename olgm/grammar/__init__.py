@@ -1,19 +1,21 @@
 """Grammars: what may be said, and what it means."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
 from olgm.core.evidence import Meaning
 from olgm.errors import OlgmError
-from olgm.files import MEGABYTE, StrPath
-from olgm.grammar.formats import MAX_BYTES, find_format, read_file
+from olgm.files import MEGABYTE, StrPath, decode_text, read_bytes
+from olgm.grammar.formats import MAX_BYTES, find_format, is_xml
+from olgm.grammar.homophones import Entry, homophones
 from olgm.grammar.interpreter import Interpreter
+from olgm.grammar.language import Language, common_language, declared_language
 from olgm.grammar.lists import Items, Lists, read_lists
 from olgm.grammar.network import WordNetwork, build_network
 from olgm.grammar.phrases import compile_phrases, phrase_lines
-from olgm.grammar.text import Reader, Words, is_symbol, readings
-from olgm.grammar.transducer import Transducer
+from olgm.grammar.text import Reader, Words, readings, with_roman_capitals
+from olgm.grammar.transducer import JOIN, Transducer
 
 
 class _Source(Protocol):
@@ -27,10 +29,13 @@ class _Source(Protocol):
 class _Recipe(NamedTuple):
     source: _Source
     lists: Items
+    language: Language | None  # where the source does not give its own
 
 
 class Grammar:
     """A set of sentences. Immutable, so threads and recognizers can share one."""
+
+    gives_notices = True
 
     def __init__(
         self,
@@ -44,11 +49,12 @@ class Grammar:
         self._interpreter = Interpreter(transducer)
 
     @classmethod
-    def from_phrases(cls, phrases: Iterable[str]) -> Self:
+    def from_phrases(cls, phrases: Iterable[str], language: str | None = None) -> Self:
         """A grammar of exactly these sentences. Blank ones are skipped."""
         if isinstance(phrases, str | bytes) or not isinstance(phrases, Iterable):
             raise OlgmError('phrases: not a list; pass one such as ["lights on", "lights off"]')
-        return cls(compile_phrases(phrases, "phrases", "item"))
+        declared = declared_language(language, "phrases")
+        return cls(_in_language(compile_phrases(phrases, "phrases", "item"), declared))
 
     @classmethod
     def from_jsgf(cls, text: str, lists: Lists | None = None) -> Self:
@@ -62,34 +68,41 @@ class Grammar:
     @classmethod
     def from_intents(cls, intents: Mapping[str, Any], lists: Lists | None = None) -> Self:
         """A grammar of Home Assistant's sentence templates, given as their file's mapping."""
-        return cls._compile(_templates(intents, "intents"), {}, lists)
+        return cls._from_templates(intents, "intents", lists)
 
     @classmethod
     def load(cls, path: StrPath, lists: Lists | None = None) -> Self:
         """Read a file of JSGF, SRGS XML, Home Assistant sentences, or one phrase a line."""
-        text, name = read_file(path), str(path)
-        match find_format(text, path):
+        data, name = read_bytes(path, MAX_BYTES), str(path)
+        if is_xml(data):
+            return cls._compile(_srgs(data, name), {}, lists)
+        match find_format(text := decode_text(data, path), path):
             case "jsgf":
                 return cls._compile(_jsgf(text, name, Path(path).parent), {}, lists)
-            case "srgs":
-                return cls._compile(_srgs(text, name), {}, lists)
             case "templates":
                 from olgm.grammar.templates import parse_document
 
-                return cls._compile(_templates(parse_document(text, name), name), {}, lists)
+                return cls._from_templates(parse_document(text, name), name, lists)
         phrases = cls(compile_phrases(phrase_lines(text, name), name, "line"))
         return phrases.with_lists(lists) if lists else phrases
 
     @classmethod
-    def _compile(cls, source: _Source, kept: Items, lists: Lists | None) -> Self:
+    def _from_templates(cls, data: Any, name: str, lists: Lists | None) -> Self:
+        source = _templates(data, name)
+        return cls._compile(source, {}, lists, declared_language(data.get("language"), name))
+
+    @classmethod
+    def _compile(
+        cls, source: _Source, kept: Items, lists: Lists | None, language: Language | None = None
+    ) -> Self:
         given = read_lists(lists)
         if given and (unknown := given.keys() - (names := source.list_names())):
             raise OlgmError(
                 f"lists: the grammar uses no list called {', '.join(sorted(map(repr, unknown)))}; "
                 f"name one that it does use: {', '.join(sorted(names)) or 'it has none'}"
             )
-        recipe = _Recipe(source, kept | given)
-        return cls(source.compile(recipe.lists), recipe=recipe)
+        recipe = _Recipe(source, kept | given, language)
+        return cls(_in_language(source.compile(recipe.lists), language), recipe=recipe)
 
     @property
     def network(self) -> WordNetwork:
@@ -106,11 +119,37 @@ class Grammar:
         """The distinct pieces of text between spaces, as they are typed."""
         return self._transducer.tokens
 
+    @property
+    def language(self) -> Language:
+        """The declared language, or else that of the model that read it, or else English."""
+        return self._transducer.reader.language
+
+    @property
+    def declared_language(self) -> Language | None:
+        return self._transducer.language
+
+    def language_with(self, of_model: Language) -> Language:
+        """The language in which a model hears this grammar, if it can."""
+        return common_language(self.declared_language, of_model, self._transducer.name)
+
+    def odd_names(self) -> dict[str, Words]:
+        """The tokens that mix letters with digits or symbols, each with its plainest reading."""
+        reader = self._transducer.reader
+        odd = filter(reader.is_odd, self.tokens)
+        return {t.lstrip(JOIN): sum((ways[0] for ways in reader.pieces(t)), ()) for t in odd}
+
+    def homophones(
+        self, spellings: Mapping[str, Sequence[tuple[str, ...]]]
+    ) -> Iterator[tuple[Entry, Entry]]:
+        """Pairs of phrases, items or alternatives that sound the same in these spellings."""
+        return homophones(self._transducer, spellings)
+
     def with_lists(self, lists: Lists) -> Self:
         """The same grammar with these lists replaced. No file is read again."""
         if self._recipe is None:
             raise OlgmError(f"{self._transducer.name}: phrases have no named lists; use JSGF")
-        return self._compile(*self._recipe, lists)
+        source, kept, language = self._recipe
+        return self._compile(source, kept, lists, language)
 
     def read_by(self, reader: Reader) -> Self:
         """The same text and meanings, in the words that one model has for them."""
@@ -134,9 +173,13 @@ class Grammar:
 
     def parse(self, text: str) -> Words | None:
         """The spoken words of `text` if it is a sentence, whatever its case and punctuation."""
-        choices = readings(text, self._transducer.reader)
+        capitals = with_roman_capitals(text)
+        return self._match(text) or (self._match(capitals) if capitals != text else None)
+
+    def _match(self, text: str) -> Words | None:
+        reader = self._transducer.reader
         # A stray symbol in a list's item is not spoken.
-        silent = [(*c, ()) if c[0] and is_symbol(c[0][0]) else c for c in choices]
+        silent = [(*c, ()) if reader.is_stray(c) else c for c in readings(text, reader)]
         return self._interpreter.match(silent)
 
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
@@ -144,6 +187,13 @@ class Grammar:
 
     def __repr__(self) -> str:
         return f"<Grammar of {len(self.words):,} words from {self._transducer.name}>"
+
+
+def _in_language(machine: Transducer, language: Language | None) -> Transducer:
+    machine.language = language = language or machine.language
+    if language is None or language == machine.reader.language:
+        return machine
+    return machine.read_by(Reader(language=language))
 
 
 # Each format's libraries are imported when it is first read, which keeps start-up short.
@@ -155,10 +205,10 @@ def _jsgf(text: str, name: str, folder: Path | None) -> _Source:
     return rules.Rules(jsgf.read_module(text, name), folder)
 
 
-def _srgs(text: str, name: str) -> _Source:
+def _srgs(data: bytes, name: str) -> _Source:
     from olgm.grammar import rules, srgs
 
-    return rules.Rules(srgs.read_module(text, name))
+    return rules.Rules(srgs.read_module(data, name))
 
 
 def _templates(data: object, name: str) -> _Source:

@@ -13,6 +13,7 @@ import numpy as np
 from olgm.errors import OlgmError
 from olgm.grammar import Grammar
 from olgm.grammar._ctc import compile_graph
+from olgm.grammar.language import ENGLISH, UNNAMED, Language
 from olgm.grammar.network import WordNetwork
 from olgm.grammar.text import Reader, unaccented
 from olgm.search.graph import Graph
@@ -30,6 +31,8 @@ Tree = dict[str, tuple[list[int], "Tree"]]  # by letter: the tokens that end the
 
 class Alphabet(ABC):
     """What a CTC model's columns stand for. `pieces` has the letters or phones that each writes."""
+
+    language: Language | None = None  # where the model's is known
 
     def __init__(
         self, names: Sequence[str], blank: int, separator: int | None, pieces: Mapping[int, Piece]
@@ -49,9 +52,16 @@ class Alphabet(ABC):
         return Units(phone=every, opens=every >= 0, silent=silent, anchor=every >= 0)
 
     def read(self, grammar: Grammar, dictionary: Any = None) -> Grammar:
-        """The grammar in this model's words. One with letters beyond a to z is not English."""
+        """The grammar in this model's words."""
+        own = self.language or self._likely_language(grammar.declared_language)
+        return grammar.read_by(Reader(language=grammar.language_with(own)))
+
+    def _likely_language(self, declared: Language | None) -> Language:
+        """A model of only a to z is English, unless the declared language needs no other letter."""
         letters = (letter for piece in self.columns for letter in piece if letter.isalpha())
-        return grammar.read_by(Reader(english=all(map(str.isascii, letters))))
+        if not all(map(str.isascii, letters)):
+            return UNNAMED
+        return declared if declared and (declared.is_english or declared.fits_a_to_z()) else ENGLISH
 
     @abstractmethod
     def spell(self, words: Sequence[str], dictionary: Any = None) -> Letters:

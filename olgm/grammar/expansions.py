@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from olgm.grammar.language import Language
 from olgm.grammar.lists import Item
 from olgm.grammar.transducer import Tag
 
@@ -33,7 +34,15 @@ class Tagged(NamedTuple):
     tag: Tag
 
 
-Expansion = str | Item | Reference | Series | Alternatives | Repeated | Tagged
+class Answer(NamedTuple):
+    """A ready-made rule, for so many characters. With `most` at 0 there is no limit."""
+
+    kind: str
+    least: int = 1
+    most: int = 0
+
+
+Expansion = str | Item | Reference | Series | Alternatives | Repeated | Tagged | Answer
 NULL, VOID = Series(()), Alternatives(())
 
 
@@ -53,6 +62,8 @@ class Module:
     name: str
     imports: tuple[Reference, ...]
     rules: dict[str, Rule]
+    language: Language | None = None
+    has_values: bool = False  # whether each rule has a value of its own, as with SRGS's tags
 
 
 def one_of(items: Sequence[Expansion]) -> Expansion:

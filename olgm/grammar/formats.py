@@ -5,15 +5,14 @@ from pathlib import Path
 from typing import Literal
 
 from olgm.errors import OlgmError
-from olgm.files import MEGABYTE, StrPath, read_text
+from olgm.files import MEGABYTE, StrPath, encoding_of, read_text
 
 MAX_BYTES = 4 * MEGABYTE
 
-Format = Literal["jsgf", "srgs", "templates", "phrases"]
+Format = Literal["jsgf", "templates", "phrases"]
 
 # Each pattern starts a line, and the first that fits wins.
 _KNOWN: dict[Format, str] = {
-    "srgs": r"\A\s*<(\?xml|!--|!DOCTYPE|(\w+:)?grammar\s)",
     "jsgf": r"#JSGF|grammar[ \t]+\S+[ \t]*;|(public[ \t]*)?<[^<>\s]+>\s*=",
     "templates": r"""["']?intents["']?[ \t]*:|\{.*"intents"\s*:""",
 }
@@ -45,6 +44,12 @@ _FOREIGN_SUFFIXES = {
 
 def read_file(path: StrPath) -> str:
     return read_text(path, MAX_BYTES)
+
+
+def is_xml(data: bytes) -> bool:
+    """XML declares its own encoding, so it is told before the file is decoded."""
+    text = data.decode(encoding_of(data), "replace")
+    return bool(re.match(r"\s*<(\?xml|!--|!DOCTYPE|(\w+:)?grammar\s)", text, re.I))
 
 
 def find_format(text: str, path: StrPath) -> Format:

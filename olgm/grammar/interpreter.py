@@ -4,13 +4,16 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
 
 from olgm.core.evidence import Meaning
+from olgm.grammar.semantics import Match, Pairs, Script, match_rule
 from olgm.grammar.text import Choice, Words
 from olgm.grammar.transducer import (
     END,
     JOIN,
     START,
     Bracket,
+    Call,
     Intent,
+    Joined,
     Output,
     Tag,
     Transducer,
@@ -19,7 +22,9 @@ from olgm.grammar.transducer import (
 
 _Frontier = tuple[tuple[int, float], ...]  # where paths are after a word, and their weights
 _Origins = tuple[tuple[int, tuple[Output, ...]], ...]  # each path's parent, and what it wrote since
+_Mark = tuple[int, int, int]  # how much had been written where a tag opened
 
+SEPARATOR = ", "  # between the values of a slot that is filled more than once
 _BEGINNING: _Frontier = ((START, 0.0),)
 _FINISH = " "  # stands for the end of the sentence, since no word holds a space
 
@@ -42,7 +47,7 @@ class Interpreter:
         for origins in reversed(history):
             index, written = origins[index]
             backwards += written
-        return _meaning(reversed(backwards))
+        return meaning_of(reversed(backwards))
 
     def match(self, choices: Sequence[Choice]) -> Words | None:
         """The plainest reading of `choices` that is a sentence, if there is one."""
@@ -76,33 +81,85 @@ def _step(transducer: Transducer, frontier: _Frontier, word: str) -> tuple[_Fron
     return tuple(following), tuple(origins)
 
 
-def _meaning(outputs: Iterable[Output]) -> Meaning:
-    tokens: list[str] = []
-    values: list[str] = []  # what each token puts in a slot
-    slots, intent = {}, ""
-    opened: list[tuple[Tag, int]] = []
+def meaning_of(outputs: Iterable[Output]) -> Meaning:
+    """The text, slots and intent that one path writes."""
+    page, defaults, intent = _Page(), {}, ""
+    opened: list[tuple[Tag, _Mark]] = []
     for output in outputs:
         match output:
             case str():
-                tokens.append(output)
-                values.append(output)
+                page.tokens.append(output)
+                page.values.append(output)
             case Value(text, count):
-                values[-count:] = [text] + [""] * (count - 1)
+                page.values[-count:] = [text] + [""] * (count - 1)
             case Intent(name):
                 intent = name
             case Tag(name, value):
-                slots[name] = value or ""
+                defaults[name] = value or ""
             case Bracket(tag, True, since):
-                starts = (start for each, start in reversed(opened) if each is since)
-                opened.append((tag, next(starts) if since else len(tokens)))
+                marks = (mark for each, mark in reversed(opened) if each is since)
+                opened.append((tag, next(marks) if since else page.mark()))
             case Bracket(closed):
                 # A recursive rule jumps back with its tags still open; they close with the rule.
                 while True:
-                    tag, start = opened.pop()
-                    if tag.name and tag.value is not None:
-                        slots[tag.name] = tag.value
-                    elif tag.name and start < len(tokens):
-                        slots[tag.name] = " ".join(filter(None, values[start:]))
+                    tag, mark = opened.pop()
+                    page.close(tag, mark)
                     if tag is closed:
                         break
-    return Meaning(" ".join(tokens).replace(" " + JOIN, ""), slots, intent)
+    return Meaning(page.text(0), defaults | page.slots(), intent)
+
+
+class _Page:
+    """What has been written so far."""
+
+    def __init__(self) -> None:
+        self.tokens: list[str] = []
+        self.values: list[str] = []  # what each token puts in a slot
+        self._fills: Pairs = []
+        self._steps: list[Script | Match] = []  # of the SRGS rules that are still open
+
+    def mark(self) -> _Mark:
+        return len(self.tokens), len(self._fills), len(self._steps)
+
+    def text(self, start: int) -> str:
+        return " ".join(self.tokens[start:]).replace(" " + JOIN, "")
+
+    def close(self, tag: Tag, mark: _Mark) -> None:
+        start, fills, steps = mark
+        match tag.action:
+            case None if tag.name and tag.value is not None:
+                self._fill(tag.name, tag.value, fills)
+            case None if tag.name and start < len(self.tokens):
+                self._fill(tag.name, self._value(start), fills)
+                del self._steps[steps:]  # an answer that is tagged needs no slot of its own
+            case Script():
+                self._steps.append(tag.action)
+            case Call(rule):
+                match = match_rule(rule, self.text(start), self._value(start), self._steps[steps:])
+                self._steps[steps:] = [match]
+            case Joined(kind):
+                text = "".join(self.values[start:])
+                self.tokens[start:] = self.values[start:] = [text]
+                self._steps.append(Match(kind, text, {(): text}, [(kind, text)], []))
+
+    def slots(self) -> dict[str, str]:
+        matches = [step for step in self._steps if isinstance(step, Match)]
+        plain = [pair for each in matches for pair in each.plain]
+        properties = [pair for each in matches for pair in each.properties]
+        return _gathered(plain) | _gathered(properties) | _gathered(self._fills)
+
+    def _value(self, start: int) -> str:
+        return " ".join(filter(None, self.values[start:]))
+
+    def _fill(self, name: str, value: str, first: int) -> None:
+        """What tags inside this one gave the slot is not repeated, if `value` holds it."""
+        kept = [(n, v) for n, v in self._fills[first:] if n != name or f" {v} " not in f" {value} "]
+        self._fills[first:] = [*kept, (name, value)]
+
+
+def _gathered(pairs: Pairs) -> dict[str, str]:
+    """A slot that is filled again keeps every value, in order."""
+    values: dict[str, list[str]] = {}
+    for name, value in pairs:
+        values.setdefault(name, []).append(value)
+    return {name: SEPARATOR.join(each) for name, each in values.items()}

@@ -22,11 +22,14 @@ from olgm.grammar.expansions import (
     optional,
     weighted,
 )
+from olgm.grammar.language import declared_language
 from olgm.grammar.lists import LIKE_A_RANGE, numbers_between
 from olgm.grammar.transducer import Tag
 
 _NUMBER = r"-?[0-9]{1,12}(?:\.[0-9]{1,6})?"
 _RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})(?:,({_NUMBER}))?([^\d.,]*)")
+# The header names an encoding and then a locale. Two letters alone can only be the locale.
+_LOCALE = re.compile(r"#JSGF\s+\S+\s+(?:\S+\s+([^\s;]+)|([a-z]{2}(?:[-_][a-z]{2})?))\s*;", re.I)
 _SUBSTITUTION = re.compile(r"([^:]*[^\W\d]):([^:]+)")  # Rhasspy's said:meant
 
 
@@ -44,6 +47,7 @@ def read_module(text: str, source: str) -> Module:
     except _MistakeError as error:
         raise OlgmError("{}, line {}: {}".format(source, *error.args)) from None
     name, imports, rules = "", list[Reference](), dict[str, Rule]()
+    language = None
     for statement in statements:
         if isinstance(statement, Reference):
             imports.append(statement)
@@ -55,7 +59,9 @@ def read_module(text: str, source: str) -> Module:
                 )
         elif isinstance(statement, Token) and statement.type == "WORD":
             name = str(statement)
-    return Module(source, name, tuple(imports), rules)
+        elif isinstance(statement, Token) and (locale := _LOCALE.fullmatch(statement)):
+            language = declared_language(locale[1] or locale[2], source)
+    return Module(source, name, tuple(imports), rules, language)
 
 
 def _explain(error: UnexpectedInput, text: str) -> str:
@@ -86,14 +92,18 @@ def _weight(token: Token) -> float:
 
 
 def _range(token: Token) -> Expansion:
-    if not (match := _RANGE.fullmatch(token)):
+    if not (match := _RANGE.fullmatch("".join(token.split()))):
         advice = "write one like 0..100, or 0..100,5 for steps of 5"
         raise _MistakeError(token.line, f"{token[:40]!r} is not a range; {advice}")
     first, last, step, unit = match.groups()
     try:
-        return one_of([number + unit for number in numbers_between(first, last, step or "1")])
+        numbers = numbers_between(first, last, step or "1")
     except OlgmError as error:
         raise _MistakeError(token.line, error) from None
+    if step and len(numbers) == 1:
+        advice = "a comma starts the step, so write thousands and decimals as in 1500 and 2.5"
+        raise _MistakeError(token.line, f"the step of {token} is longer than the range; {advice}")
+    return one_of([number + unit for number in numbers])
 
 
 @v_args(inline=True)
@@ -134,6 +144,9 @@ class _Builder(Transformer[Token, object]):
             advice = f'write {match[1]} {{slot={match[2]}}} to set a slot, or "{token}" to say both'
             raise _MistakeError(token.line, f"a colon has no meaning in JSGF; {advice}")
         return _range(token) if LIKE_A_RANGE.search(token) else str(token)
+
+    def numbers(self, token: Token) -> Expansion:
+        return _range(token)
 
     def quoted(self, token: Token) -> Expansion:
         return Series(tuple(_unescape(token).split()))

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from olgm.errors import OlgmError
+from olgm.grammar import answers
 from olgm.grammar.expansions import (
     Alternatives,
     Expansion,
@@ -83,7 +84,9 @@ class Linker:
     def _public(self, reference: Reference, module: Module) -> tuple[list[Rule], Module]:
         """The public rules that <grammar.rule> or <grammar.*> names."""
         grammar, _, name = reference.name.rpartition(".")
-        if grammar not in self._modules or not grammar:
+        if grammar == answers.NAME:
+            self._modules[grammar] = answers.module()
+        elif grammar not in self._modules or not grammar:
             path = self._find(grammar, reference, module)
             if path not in self._files:
                 self._files[path] = read_module(read_file(path), str(path))
@@ -91,6 +94,10 @@ class Linker:
         home = self._modules[grammar]
         if name == "*":
             return [rule for rule in home.rules.values() if rule.public], home
+        if grammar == answers.NAME and name not in home.rules:
+            advice = "name one like yes_no, digits_4, phone_7_to_10 or letters"
+            limit = f"within the limit of {answers.MAX_LENGTH} characters"
+            raise mistake(module, reference, f"is not a ready-made answer; {advice}, {limit}")
         if name not in home.rules or not home.rules[name].public:
             raise mistake(module, reference, f"is not a public rule of {home.source}; make it one")
         return [home.rules[name]], home

@@ -112,7 +112,7 @@ def _subsets(
             for word, targets in transducer.arcs.get(state, {}).items():
                 for target in live.intersection(targets):
                     key = (word, 0 if share_prefixes else target)
-                    target, passed = _next_fork(transducer, target)
+                    target, passed = next_fork(transducer, target)
                     moves.setdefault(key, []).append((target, weight + passed))
         arcs = []
         for (word, _), entries in moves.items():
@@ -126,7 +126,7 @@ def _subsets(
     return states
 
 
-def _next_fork(transducer: Transducer, state: int) -> tuple[int, float]:
+def next_fork(transducer: Transducer, state: int) -> tuple[int, float]:
     """Take the steps that leave no choice. The words of a list then all end in one place."""
     passed = 0.0
     for _ in range(MAX_RUN):

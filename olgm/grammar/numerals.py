@@ -1,4 +1,4 @@
-"""The usual English readings of numerals. The plainest reading always comes first."""
+"""The usual readings of numerals, in English unless a language is named, the plainest first."""
 
 import re
 from functools import cache, lru_cache
@@ -9,6 +9,12 @@ if TYPE_CHECKING:
 
 LONGEST_CARDINAL = 12  # digits; anything longer is a code, not an amount
 LONGEST_CODE = 3  # from this many digits on, a number may also be read digit by digit
+ROMAN = {
+    tens + units: 10 * ten + unit
+    for ten, tens in enumerate(["", "x", "xx", "xxx", "xl", "l", "lx", "lxx", "lxxx"])
+    for unit, units in enumerate(["", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"])
+    if ten or unit
+}
 
 
 def whole(digits: str) -> list[str]:
@@ -71,6 +77,38 @@ def fraction(above: str, below: str) -> list[str]:
     return [*(f"{one} {name}" for name in names for one in ("one", article, "and a", "")), *pair]
 
 
+def roman(letters: str) -> list[str]:
+    """Readings of "IV", as in a film's name or a king's."""
+    return [_spell(ROMAN[letters]), f"the {ordinal(str(ROMAN[letters]))[0]}"]
+
+
+def spelled(numeral: str, language: str) -> list[str]:
+    """Readings of "21", "-3" or "2,5" in each gender and case, or none if they are not known."""
+    if re.fullmatch(f"0[0-9]+|[0-9]{{{LONGEST_CARDINAL + 1},}}", numeral):
+        digits = [way for digit in numeral for way in _rendered(digit, language)[:1]]
+        return [" ".join(digits)] if digits else []
+    if re.fullmatch("-?[0-9]{1,12}", numeral):
+        return _rendered(numeral, language)
+    # Three places may as well be thousands, since languages differ in their marks.
+    if not (match := re.fullmatch("(-?)([0-9]{1,12})[.,]([0-9]{1,2})", numeral)):
+        return []
+    # The library misreads places in some languages, and drops them after a minus sign.
+    sample, five, minus_five = ("".join(_rendered(n, language)[:1]) for n in ("2.5", "5", "-5"))
+    ways = _rendered(f"{match[2]}.{match[3]}", language) if sample.endswith(five) else []
+    return [minus_five.replace(five, way) for way in ways] if match[1] else ways
+
+
+def _rendered(numeral: str, language: str) -> list[str]:
+    if not (engine := _engine(language)):
+        return []
+    try:
+        result = engine.format_number(numeral if "." in numeral else int(numeral))
+    except Exception:  # where a language's rules fall short, the errors share no base class
+        return []
+    ways = (result.text, *result.text_by_ruleset.values())
+    return [re.sub("[-,\u200b]", " ", way.lower()) for way in dict.fromkeys(ways)]
+
+
 def _pair(number: int) -> str:
     """The last two digits of a year, a room or a time."""
     return _spell(number) if number >= 10 else f"oh {_spell(number)}"
@@ -91,12 +129,16 @@ def _casual(reading: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def _spell(number: int, rules: str = "spellout-cardinal") -> str:
-    text = _engine().format_number(number, ruleset_names=[rules]).text
+    engine = _engine("en")
+    assert engine
+    text = engine.format_number(number, ruleset_names=[rules]).text
     return " ".join(re.findall("[a-z]+", text))
 
 
 @cache
-def _engine() -> "RbnfEngine":
+def _engine(language: str) -> "RbnfEngine | None":
     from unicode_rbnf import RbnfEngine  # slow to load, and most grammars have no numerals
 
-    return RbnfEngine.for_language("en")
+    known = {name.lower(): name for name in RbnfEngine.get_supported_languages()}
+    name = known.get(language.lower().replace("-", "_")) or known.get(language.partition("-")[0])
+    return RbnfEngine.for_language(name) if name else None

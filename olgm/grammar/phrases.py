@@ -16,7 +16,7 @@ _LIST_MARKER = re.compile(r"([-*•]|[0-9]+[.)])\s+")
 _COLUMNS = re.compile(r";|,[^\s0-9]|[^0-9],\S|\S\t\S")
 _TITLE = re.compile(r"phrases?|.*:", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\ufeff]")
-_RULE_SYNTAX = re.compile(r"[|<>\[\]{}]|/[0-9.e-]{1,12}/(?![0-9])")
+_RULE_SYNTAX = re.compile(r"[|<>\[\]{}]|/[0-9.e-]{1,12}/(?![0-9])|(?<=[0-9]) ?\.\.(?= ?-?[0-9])")
 
 
 def compile_phrases(phrases: Iterable[str], source: str, unit: str) -> Transducer:

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from olgm.errors import OlgmError
+from olgm.grammar.answers import write_answer
 from olgm.grammar.expansions import (
     NULL,
     Alternatives,
+    Answer,
     Expansion,
     Module,
     Reference,
@@ -25,6 +27,7 @@ from olgm.grammar.transducer import (
     MAX_STATES,
     START,
     Bracket,
+    Call,
     Tag,
     Transducer,
     Value,
@@ -52,13 +55,17 @@ class Rules:
                 f"{source}: no rule is public; put public before those that may be said"
             )
         filled = {name: Rule(name, 0, False, one_of(items)) for name, items in lists.items()}
-        module = replace(self._module, rules=rules | filled)
+        rules = rules | filled
+        if self._module.has_values:
+            rules = {name: _with_value(rule) for name, rule in rules.items()}
+        module = replace(self._module, rules=rules)
         linker = Linker(module, self._folder, self._files)
         # Measuring first finds mistakes in unused rules too, and refuses a huge grammar at once.
         sizes = {n: linker.size(Reference(n, r.line), module, 0) for n, r in module.rules.items()}
         if sum(sizes[reference.name] for reference in public) > MAX_STATES:
             raise too_large(source)
         writer = _Writer(linker, Transducer(source))
+        writer.machine.language = module.language
         for reference in public:
             writer.machine.skip(writer.add(reference, START, _Place(module)), END)
         return writer.machine
@@ -110,6 +117,8 @@ class _Writer:
                 for token in (tokens := text.split()):
                     state = machine.say(state, token, is_name=True)
                 return machine.write(state, Value(value, len(tokens)))
+            case Answer():
+                return write_answer(machine, state, item)
             case Reference():
                 return self._call(item, state, place)
             case Series(items):
@@ -134,7 +143,7 @@ class _Writer:
                 machine.skip(end, entry)
                 return machine.skip(end, machine.state())
             case Tagged(inner, tag):
-                if tag.value is not None and _is_text(inner):  # where it starts does not matter
+                if tag.value is not None and _is_text(inner, tag.name):  # its start cannot matter
                     state, inner = self.add(inner, state, place), NULL
                 entry = machine.write(state, Bracket(tag, opens=True))
                 end = self.add(inner, entry, place._replace(tags=(*tags, tag)))
@@ -182,16 +191,22 @@ class _Writer:
         return state
 
 
+def _with_value(rule: Rule) -> Rule:
+    return replace(rule, expansion=Tagged(rule.expansion, Tag("", action=Call(rule.name))))
+
+
 def _embedded(module: Module, reference: Reference) -> OlgmError:
     advice = "refers to itself with words on both sides; move that to one end, or use * or +"
     return mistake(module, reference, advice)
 
 
-def _is_text(item: Expansion) -> bool:
-    """Whether `item` is only tokens, tagged or not."""
+def _is_text(item: Expansion, slot: str = "") -> bool:
+    """Whether `item` is only tokens, with no tag that fills `slot`."""
     if isinstance(item, Tagged):
-        return _is_text(item.item)
-    return all(map(_is_text, item.items)) if isinstance(item, Series) else isinstance(item, str)
+        return not (slot and item.tag.name == slot) and _is_text(item.item, slot)
+    if isinstance(item, Series):
+        return all(_is_text(part, slot) for part in item.items)
+    return isinstance(item, str)
 
 
 def _used(expansion: Expansion) -> Iterator[str]:

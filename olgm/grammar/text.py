@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from olgm.grammar import numerals
+from olgm.grammar.language import ENGLISH, Language
 
 Words = tuple[str, ...]
 Choice = tuple[Words, ...]  # the ways to say one piece of text, the plainest first
@@ -59,6 +60,10 @@ _PIECE = re.compile(
 )
 _CAPITALS = re.compile(r"(?<![^\W\d_])([A-Z]{2,8})('?s)?(?![^\W\d_])")  # as in LED and LEDs
 _CODE = re.compile(r"[a-z][0-9]|[0-9][a-z]")  # as in mp3 and ESP32
+_STYLED = re.compile(r"(?<=[a-z])[$!](?=[a-z])")  # as in Ke$ha and P!nk
+_ODD = re.compile(r"[a-z][0-9]|[0-9][a-z]|[a-z][^\w\s'.,-]+\w|[a-z][$+#*]|[$#*@][a-z]")
+_COUNTED = re.compile("act|book|chapter|class|episode|level|part|phase|stage|type|volume|war")
+_FOREIGN_NUMERAL = re.compile(r"((?:(?<!\w)-)?[0-9]+(?:[.,:/][0-9]+)*)")
 _AROUND = "\"'()[]{}<>,;:!?\u201c\u201d"
 
 
@@ -66,12 +71,12 @@ class Reader(NamedTuple):
     """How one model reads typed text.
 
     Its dictionary lists the `whole` tokens, which may also be said piece by piece unless they are
-    `unsplit`. Numerals and symbols have names only in English, and elsewhere stay as typed.
+    `unsplit`. What has no known name in the `language` stays as typed.
     """
 
     whole: frozenset[str] = frozenset()
     unsplit: frozenset[str] = frozenset()
-    english: bool = True
+    language: Language = ENGLISH
 
     def whole_word(self, token: str) -> str | None:
         """The dictionary's entry for all of `token`, if it has one."""
@@ -84,7 +89,33 @@ class Reader(NamedTuple):
             return (((word,),),)
         if token.isascii() and token.isalpha() and token[1:].islower():
             return (((token.lower(),),),)
-        return _token_readings(token, self.english)
+        if self.language.is_english:
+            return _english_readings(token)
+        return _foreign_readings(token, self.language.code)
+
+    def ways(self, token: str, is_name: bool, before: str) -> list[Sequence[Choice]]:
+        """Each way to cut `token` into pieces, where the token `before` it is known.
+
+        Names come from other programs, so their stray symbols are passed over in silence.
+        """
+        pieces = self.pieces(token)
+        ways: list[Sequence[Choice]]
+        ways = [[p for p in pieces if not (is_name and self.is_stray(p))] or [((),)]]
+        if (whole := self.whole_word(token)) and whole not in self.unsplit:
+            ways.insert(0, [((whole,),)])
+        if before and self.language.is_english and _counts(before, letter := token.rstrip(".,:")):
+            ways.append([_choice(numerals.roman(letter.lower()))])
+        return ways
+
+    def is_stray(self, piece: Choice) -> bool:
+        """Whether `piece` is a sign that has no name in the language."""
+        return bool(piece[0]) and (is_symbol(piece[0][0]) or piece[0][0] in _SYMBOLS)
+
+    def is_odd(self, token: str) -> bool:
+        """Whether `token` mixes letters with digits or symbols, so that its reading is a guess."""
+        if token.isalpha() or not _ODD.search(text := _retyped(token).lower().strip(_AROUND)):
+            return False
+        return not self.whole_word(token) and any(kind == "word" for kind, _ in _pieces(text))
 
 
 PLAIN = Reader()
@@ -107,6 +138,11 @@ def readings(text: str, reader: Reader = PLAIN) -> list[Choice]:
     return [choice for token in text.split() for choice in reader.pieces(token)]
 
 
+def with_roman_capitals(text: str) -> str:
+    """`text` with each word that may be a Roman numeral in capitals, which makes it one."""
+    return re.sub(r"\b[ivxl]+\b", lambda word: word[0].upper(), text, flags=re.IGNORECASE)
+
+
 def whole_forms(token: str) -> Words:
     """How a dictionary may list a token that is more than one plain word, as "wi-fi" or "vs."."""
     if token.isalpha():
@@ -125,12 +161,27 @@ def _retyped(text: str) -> str:
     return unicodedata.normalize("NFKC", text.translate(_RETYPED)).replace("\u2044", "/")
 
 
+def _counts(before: str, letter: str) -> bool:
+    """Whether one letter may be a numeral, as in "Rocky V" and "part I" but not in "May I"."""
+    after_name = letter != "I" and len(before) > 2 and before.istitle()
+    return letter in ("I", "V", "X") and (after_name or bool(_COUNTED.fullmatch(before.lower())))
+
+
 @lru_cache(maxsize=4096)
-def _token_readings(token: str, english: bool) -> tuple[Choice, ...]:
+def _foreign_readings(token: str, language: str) -> tuple[Choice, ...]:
+    choices = []
+    for place, part in enumerate(_FOREIGN_NUMERAL.split(_retyped(token).lower())):
+        if place % 2:
+            choices.append(_choice(numerals.spelled(part, language) or [part]))
+        else:
+            choices += [_choice([_as_typed(kind, piece)]) for kind, piece in _pieces(part)]
+    return tuple(choices)
+
+
+@lru_cache(maxsize=4096)
+def _english_readings(token: str) -> tuple[Choice, ...]:
     typed = _retyped(token)
-    text = typed.lower()
-    if not english:
-        return tuple(_choice([_as_typed(kind, piece)]) for kind, piece in _pieces(text))
+    text = _STYLED.sub(lambda sign: {"$": "s", "!": "i"}[sign[0]], typed.lower())
     spelled = {
         match[0].lower(): [" ".join(match[1].lower()) + "'s" * bool(match[2])]
         for match in _CAPITALS.finditer(typed)
@@ -140,8 +191,16 @@ def _token_readings(token: str, english: bool) -> tuple[Choice, ...]:
         spelled |= {p: [" ".join(p)] for p in short if p.isalpha() and len(p) <= 3}
         spelled |= {p: numerals.one_by_one(p) for p in short if p.isdigit() and len(p) == 2}
     return tuple(
-        _choice(_ways(kind, piece) + spelled.get(piece, [])) for kind, piece in _pieces(text)
+        _choice((_roman(piece, typed) or _ways(kind, piece)) + spelled.get(piece, []))
+        for kind, piece in _pieces(text)
     )
+
+
+def _roman(piece: str, typed: str) -> list[str]:
+    if len(piece) < 2 or piece not in numerals.ROMAN or piece.upper() not in typed:
+        return []
+    may_be_a_name = "l" in piece or piece in ("vi", "xi")
+    return [piece] * may_be_a_name + numerals.roman(piece)
 
 
 def _as_typed(kind: str, text: str) -> str:

@@ -6,18 +6,33 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from olgm.errors import OlgmError
-from olgm.grammar.text import PLAIN, Reader, is_symbol
+from olgm.grammar.language import Language
+from olgm.grammar.semantics import Script
+from olgm.grammar.text import PLAIN, Reader
 
 START, END = 0, 1
 MAX_STATES = 1_000_000
 JOIN = "\N{WORD JOINER}"  # starts a token that is typed with no space before it
 
 
+class Call(NamedTuple):
+    """What is covered is one match of an SRGS rule, which has a value of its own."""
+
+    rule: str
+
+
+class Joined(NamedTuple):
+    """What is covered is a ready-made answer, whose parts are written as one token."""
+
+    kind: str
+
+
 class Tag(NamedTuple):
-    """Sets slot `name` to `value`, or to the text covered. A tag with no name sets nothing."""
+    """Fills slot `name` with `value`, or with the text covered. One with no name fills none."""
 
     name: str
     value: str | None = None
+    action: Script | Call | Joined | None = None  # taken where the tag closes
 
 
 class Bracket(NamedTuple):
@@ -39,7 +54,7 @@ class Intent(NamedTuple):
     name: str
 
 
-Output = str | Tag | Bracket | Value | Intent  # a tag by itself has a value, and covers nothing
+Output = str | Tag | Bracket | Value | Intent  # a tag by itself gives its slot a default
 Trail = tuple["Trail", Output] | int  # a linked list of outputs, back to the number of an entry
 
 
@@ -56,19 +71,20 @@ class Transducer:
         self.skips: dict[int, list[tuple[int, float]]] = {}
         self.outputs: dict[int, Output] = {}
         self.reader = PLAIN
-        self._said: dict[tuple[int, str, bool], int] = {}
+        self.language: Language | None = None  # if the grammar declares one
+        self.said: dict[tuple[int, str, bool], int] = {}  # what `say` was given, and returned
 
     @property
     def tokens(self) -> list[str]:
         """The distinct typed tokens."""
-        return list(dict.fromkeys(token for _, token, _ in self._said))
+        return list(dict.fromkeys(token for _, token, _ in self.said))
 
     def read_by(self, reader: Reader) -> "Transducer":
         """The same machine with its tokens read another way."""
         other = copy.copy(self)
         other.reader, other.arcs = reader, {}
         other.skips = {state: list(skips) for state, skips in self.skips.items()}
-        for said, end in self._said.items():
+        for said, end in self.said.items():
             other._add_readings(*said, end)
         return other
 
@@ -91,27 +107,27 @@ class Transducer:
         return target
 
     def say(self, source: int, token: str, *, is_name: bool = False) -> int:
-        """Add every reading of a typed token, and return the state after it.
-
-        Names come from other programs, so their stray symbols are passed over in silence.
-        """
+        """Add every reading of a typed token, and return the state after it."""
         key = (source, token, is_name)
-        if key not in self._said:
-            self._said[key] = end = self.state()
+        if key not in self.said:
+            self.said[key] = end = self.state()
             self.outputs[end] = token
             self._add_readings(*key, end)
-        return self._said[key]
+        return self.said[key]
 
-    def _add_readings(self, source: int, token: str, is_name: bool, end: int) -> None:
-        if (whole := self.reader.whole_word(token)) and whole not in self.reader.unsplit:
-            self._read(source, [whole], end)
-        pieces = self.reader.pieces(token)
-        heard = [p for p in pieces if not (is_name and p[0] and is_symbol(p[0][0]))] or [((),)]
-        for count, choice in enumerate(heard, 1):
-            target = end if count == len(heard) else self.state()
-            for words in choice:
-                self._read(source, words, target)
-            source = target
+    def token_before(self, source: int, token: str) -> str:
+        """The token that ends at `source`, where it may change how `token` is read."""
+        before = self.outputs.get(source) if token[:1] in "IVX" else ""
+        return before if isinstance(before, str) else ""
+
+    def _add_readings(self, start: int, token: str, is_name: bool, end: int) -> None:
+        for pieces in self.reader.ways(token, is_name, self.token_before(start, token)):
+            source = start
+            for count, choice in enumerate(pieces, 1):
+                target = end if count == len(pieces) else self.state()
+                for words in choice:
+                    self._read(source, words, target)
+                source = target
 
     def _read(self, source: int, words: Sequence[str], end: int) -> None:
         if not words:

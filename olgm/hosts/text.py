@@ -44,7 +44,7 @@ def verify(
         reason: Reason = "poor_match" if any(map(_reports_speech, given)) else "no_speech"
         return Result(False, "", {}, 0.0, reason, [])
     if recognizer is None:
-        return Recognizer(Grammar.from_phrases(texts)).recognize(audio)
+        return Recognizer(_Transcripts.from_phrases(texts)).recognize(audio)
 
     grammar, observations = recognizer.grammar, observe(recognizer.model, audio)
     sentences = [words for words in map(grammar.parse, texts) if words]
@@ -77,7 +77,7 @@ def _is_mishearing(text: str, best: Words, observations: Floats, recognizer: Rec
     if not variants:
         return True
     try:
-        judge = recognizer.with_grammar(_phrases([best, *variants]))
+        judge = recognizer.with_grammar(_phrases([best, *variants], recognizer))
     except OlgmError:  # the model cannot say the transcript, so the doubt remains
         return False
     found = judge.compiled.evidence(observations).hypotheses
@@ -90,7 +90,7 @@ def _disputed(
     verdict: Result, sentences: list[Words], observations: Floats, recognizer: Recognizer
 ) -> Result:
     """The host's sentences lost to another. Align them all the same, to show them beside it."""
-    alone = recognizer.with_grammar(_phrases(sentences)).compiled
+    alone = recognizer.with_grammar(_phrases(sentences, recognizer)).compiled
     aligned = recognizer.verifier.verify(alone.evidence(observations))
     shown: list[Hypothesis] = []
     for each in aligned.hypotheses:
@@ -105,8 +105,15 @@ def _disputed(
     return Result(False, "", {}, confidence, reason, shown, model=verdict.model)
 
 
-def _phrases(sentences: Sequence[Words]) -> Grammar:
-    return Grammar.from_phrases([" ".join(words) for words in sentences])
+class _Transcripts(Grammar):
+    """Nobody wrote it, so nobody could act on a notice about it."""
+
+    gives_notices = False
+
+
+def _phrases(sentences: Sequence[Words], recognizer: Recognizer) -> Grammar:
+    language = recognizer.grammar.language.code
+    return _Transcripts.from_phrases([" ".join(words) for words in sentences], language)
 
 
 def _reports_speech(text: str) -> bool:

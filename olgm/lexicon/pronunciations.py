@@ -9,6 +9,7 @@ from typing import NamedTuple
 from olgm.errors import OlgmError
 from olgm.files import MEGABYTE, StrPath, read_text
 from olgm.grammar import Grammar
+from olgm.grammar.language import ENGLISH, UNNAMED, Language
 from olgm.grammar.text import Reader, spoken_words, unaccented, whole_forms
 from olgm.lexicon.dictionary import VARIANT, Dictionary, Phones, open_dictionary
 from olgm.lexicon.guess import GUESSES, guess_pronunciations
@@ -48,8 +49,11 @@ def pronounce(
     known = set(phones)
     own = _user_entries(user_dictionary, known, set(words))
     found = _look_up(words, dictionary, own, known)
+    language = _language(open_dictionary(dictionary), known)
+    for word, ways in found.items():
+        ways += [way for way in _variants(word, language) if way not in ways and known >= set(way)]
     missing = [word for word, ways in found.items() if not ways]
-    if missing and _is_english(open_dictionary(dictionary), known):
+    if missing and language.is_english:
         owners = _look_up([w[:-2] for w in missing if w.endswith("'s")], dictionary, own, known)
         found |= _guesses(missing, owners, open_dictionary(dictionary), known)
     if unsaid := [word for word in missing if not found[word]]:
@@ -75,16 +79,16 @@ def read_grammar(
 ) -> Grammar:
     """The grammar in the dictionaries' language, with the tokens that they list whole."""
     known = set(phones)
-    english = _is_english(open_dictionary(dictionary), known)
+    language = grammar.language_with(_language(open_dictionary(dictionary), known))
     forms = [form for token in grammar.tokens for form in whole_forms(token)]
     own = _user_entries(user_dictionary, known, set(forms))
     whole = [form for form, ways in _look_up(forms, dictionary, own, known).items() if ways]
     pieces = {
-        form: [w for c in Reader(english=english).pieces(form) for w in c[0]] for form in whole
+        form: [w for c in Reader(language=language).pieces(form) for w in c[0]] for form in whole
     }
     listed = _look_up([word for form in whole for word in pieces[form]], dictionary, own, known)
     unsplit = [form for form in whole if not all(listed[word] for word in pieces[form])]
-    return grammar.read_by(Reader(frozenset(whole), frozenset(unsplit), english))
+    return grammar.read_by(Reader(frozenset(whole), frozenset(unsplit), language))
 
 
 def _look_up(words: Sequence[str], dictionary: StrPath, own: Entries, known: set[str]) -> Entries:
@@ -104,11 +108,25 @@ def _look_up(words: Sequence[str], dictionary: StrPath, own: Entries, known: set
     }
 
 
-def _is_english(dictionary: Dictionary, known: set[str]) -> bool:
+def _language(dictionary: Dictionary, known: set[str]) -> Language:
     """A small English dictionary may lack the digits, and an old one has its own phone names."""
-    return known >= _ENGLISH_PHONES or (
+    is_english = known >= _ENGLISH_PHONES or (
         dictionary.is_ascii and all(dictionary.look_up(_ENGLISH_DIGITS).values())
     )
+    return ENGLISH if is_english else UNNAMED
+
+
+def _variants(word: str, language: Language) -> list[Phones]:
+    """The language's other ways to say a word, or the word that it is the plural of."""
+    if word in language.variants or not word.endswith("s"):
+        return language.variants.get(word, [])
+    stem = re.sub("ies$", "y", word).removesuffix("s")
+    stem = stem.removesuffix("'") if len(stem) > 1 else ""  # "hs" is no plural, as "h's" is
+    return [_with_s(way) for way in language.variants.get(stem, ())]
+
+
+def _with_s(way: Phones) -> Phones:
+    return way + _POSSESSIVES.get(way[-1], ("Z",))
 
 
 def _guesses(
@@ -128,7 +146,7 @@ def _guesses(
                 ways.insert(0, tuple(phone for letter in word for phone in letters[letter][0]))
     for name, ways in owners.items():
         if ways:
-            guesses[unaccented(name) + "'s"] = [w + _POSSESSIVES.get(w[-1], ("Z",)) for w in ways]
+            guesses[unaccented(name) + "'s"] = list(map(_with_s, ways))
     usable = {
         word: [way for way in dict.fromkeys(ways) if len(way) <= MAX_PHONES and known >= set(way)]
         for word, ways in guesses.items()

@@ -17,6 +17,7 @@ from olgm.core.verifier import Verifier
 from olgm.errors import OlgmError
 from olgm.files import StrPath
 from olgm.grammar import Grammar
+from olgm.lexicon.notices import give_notices
 from olgm.lexicon.pronunciations import UserDictionary
 from olgm.recognition.compiled import CompiledGrammar
 from olgm.search.decoder import DecoderStream
@@ -91,7 +92,9 @@ class Recognizer:
     def _compile(self, grammar: Grammar, search: Search) -> CompiledGrammar:
         grammar = self.model.read(grammar, self.dictionary)
         spellings = self.model.spell(grammar.words, self.dictionary)
-        return CompiledGrammar(grammar, self.model, spellings, search)
+        compiled = CompiledGrammar(grammar, self.model, spellings, search)
+        give_notices(grammar, spellings)
+        return compiled
 
 
 class Stream:
