@@ -1,24 +1,63 @@
 """olgm serve"""
 
 import asyncio
+import gc
 import logging
 import signal
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 import click
 
 from olgm.cli import options
 from olgm.cli.printing import plain_lines
-from olgm.hosts.wyoming import Limits, Service, file_version
+from olgm.grammar import Grammar
+from olgm.hosts import reloading
+from olgm.hosts.wyoming import Limits, Service
 from olgm.recognition.recognizer import Recognizer
 
+YOUNG_OBJECTS = 100_000  # at Python's own threshold, a third of a reload goes to seeking garbage
 
-class _Lines(logging.Formatter):
+# Keeps a service's grammar up to date, and sets the event once there is one.
+_Keeper = Callable[[Service, asyncio.Event], Coroutine[None, None, None]]
+
+
+class _Log(logging.StreamHandler):  # type: ignore[type-arg]
+    """A grammar's notices come again with each reload, and are shown only the first time."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+        self._shown: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name == "olgm":
+            if record.getMessage() in self._shown:
+                return
+            self._shown.add(record.getMessage())
+        super().emit(record)
+
     def format(self, record: logging.LogRecord) -> str:
         return plain_lines(super().format(record))
 
 
 @click.command("serve")
-@options.grammar
+@click.option(
+    "--grammar",
+    "-g",
+    type=Path,
+    metavar="FILE",
+    help="What may be said. [default with --home-assistant: all its sentences]",
+)
+@click.option("--home-assistant", "url", metavar="URL", help="Take the names from there.")
+@click.option("--token-file", metavar="FILE", help="Its access token. [default: $HASS_TOKEN]")
+@click.option(
+    "--custom-sentences",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Its folder custom_sentences, or a copy.",
+)
 @click.option(
     "--uri",
     default="tcp://127.0.0.1:10300",
@@ -34,16 +73,21 @@ class _Lines(logging.Formatter):
     help="How long to wait for its answer.",
 )
 @click.option("--language", default="en", show_default=True, help="The language to announce.")
+@click.option("--log-text", is_flag=True, help="Log what was heard, as well as each verdict.")
 @options.model
 @options.verifier
 @options.dictionary
 @options.false_accept
 def command(
-    grammar: str,
+    grammar: Path | None,
+    url: str | None,
+    token_file: str | None,
+    custom_sentences: Path | None,
     uri: str,
     fallback: str | None,
     fallback_seconds: float,
     language: str,
+    log_text: bool,
     model: str | None,
     verifier: str | None,
     dictionary: str | None,
@@ -52,27 +96,50 @@ def command(
     """Be a Wyoming speech-to-text service, as for Home Assistant.
 
     A command is answered with its text, and other speech with an empty transcript. The grammar is
-    loaded again whenever its file changes.
+    loaded again whenever its files or Home Assistant's devices change.
     """
-    handler, log = logging.StreamHandler(), logging.getLogger("olgm")
-    handler.setFormatter(_Lines())
-    log.addHandler(handler)
+    log = logging.getLogger("olgm")
+    log.handlers = [_Log()]  # in place of the one that prints warnings for other commands
     log.setLevel(logging.INFO)
-    loaded = file_version(grammar)
-    recognizer = Recognizer(
-        grammar, model=model, verifier=verifier, dictionary=dictionary, false_accept=false_accept
+    gc.set_threshold(YOUNG_OBJECTS)
+    first: Grammar | Path
+    keep: _Keeper
+    if url is not None:
+        from olgm.hosts.assistant.following import follow
+        from olgm.hosts.assistant.sentences import Sentences
+
+        first = Grammar.from_phrases(["a"])  # until Home Assistant answers, and never served
+        keep = partial(follow, url, token_file, Sentences(language, grammar, custom_sentences))
+    elif grammar is None:
+        raise click.UsageError("give --home-assistant URL, or --grammar FILE")
+    elif token_file or custom_sentences:
+        raise click.UsageError("--token-file and --custom-sentences need --home-assistant URL")
+    else:
+        first = grammar
+        keep = partial(reloading.watch, grammar, reloading.versions(reloading.nearby(grammar)))
+    service = Service(
+        Recognizer(
+            first, model=model, verifier=verifier, dictionary=dictionary, false_accept=false_accept
+        ),
+        fallback=fallback,
+        language=language,
+        limits=Limits(fallback_seconds=fallback_seconds),
+        log_text=log_text,
     )
-    limits = Limits(fallback_seconds=fallback_seconds)
-    service = Service(recognizer, fallback=fallback, language=language, limits=limits)
+    with suppress(asyncio.CancelledError):
+        asyncio.run(_serve(service, uri, keep))
 
-    async def run() -> None:
-        stopped = asyncio.Event()
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(stop, stopped.set)
-        async with service.listening(uri) as address, asyncio.TaskGroup() as tasks:
-            log.info("Listening on %s", address)
-            watcher = tasks.create_task(service.watch(grammar, loaded))
-            await stopped.wait()
-            watcher.cancel()
 
-    asyncio.run(run())
+async def _serve(service: Service, uri: str, keep: _Keeper) -> None:
+    ready = asyncio.Event()
+
+    async def listen() -> None:
+        await ready.wait()
+        async with service.listening(uri) as address:
+            logging.getLogger("olgm.serve").info("Listening on %s", address)
+            await asyncio.Event().wait()
+
+    work = asyncio.gather(keep(service, ready), listen())
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(stop, work.cancel)
+    await work

@@ -40,7 +40,8 @@ class Grammar:
     ) -> None:
         """Use `from_phrases`, `from_jsgf`, `from_intents` or `load`."""
         self._transducer, self._recipe = transducer, recipe
-        self._network = network or build_network(transducer)
+        # Templates are large, and a model's reading of them would make a first network a waste.
+        self._network = network or (None if transducer.matcher else build_network(transducer))
         self._interpreter = Interpreter(transducer)
 
     @classmethod
@@ -94,17 +95,23 @@ class Grammar:
     @property
     def network(self) -> WordNetwork:
         """The sentences, as an acceptor of spoken words."""
+        self._network = self._network or build_network(self._transducer)
         return self._network
 
     @property
     def words(self) -> Words:
         """The distinct spoken words."""
-        return self._network.words
+        return self.network.words
 
     @property
     def tokens(self) -> list[str]:
         """The distinct pieces of text between spaces, as they are typed."""
         return self._transducer.tokens
+
+    @property
+    def imports(self) -> list[Path]:
+        """The other files that were read for it."""
+        return list(getattr(self._recipe and self._recipe.source, "files", ()))
 
     def with_lists(self, lists: Lists) -> Self:
         """The same grammar with these lists replaced. No file is read again."""
@@ -130,7 +137,8 @@ class Grammar:
                 f"{' '.join(spoken_words)!r}: not a sentence of {self._transducer.name}; "
                 "pass words that Grammar.parse returned"
             )
-        return meaning
+        matcher = self._transducer.matcher
+        return matcher(meaning.text) if matcher else meaning
 
     def parse(self, text: str) -> Words | None:
         """The spoken words of `text` if it is a sentence, whatever its case and punctuation."""

@@ -37,7 +37,7 @@ class Rules:
 
     def __init__(self, module: Module, folder: Path | None = None) -> None:
         self._module, self._folder = module, folder
-        self._files: dict[Path, Module] = {}
+        self.files: dict[Path, Module] = {}
 
     def list_names(self) -> set[str]:
         """A list stands in for any rule that is used, whether or not the file defines it."""
@@ -53,7 +53,7 @@ class Rules:
             )
         filled = {name: Rule(name, 0, False, one_of(items)) for name, items in lists.items()}
         module = replace(self._module, rules=rules | filled)
-        linker = Linker(module, self._folder, self._files)
+        linker = Linker(module, self._folder, self.files)
         # Measuring first finds mistakes in unused rules too, and refuses a huge grammar at once.
         sizes = {n: linker.size(Reference(n, r.line), module, 0) for n, r in module.rules.items()}
         if sum(sizes[reference.name] for reference in public) > MAX_STATES:

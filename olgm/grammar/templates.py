@@ -1,25 +1,27 @@
 """Reading Home Assistant's sentence templates, with hassil, into plain parts."""
 
+import copy
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import yaml
 from hassil import expression as syntax
-from hassil.intents import IntentData, Intents, RangeSlotList, SlotList, TextSlotList
+from hassil.intents import IntentData, Intents, RangeSlotList, SlotList, TextSlotList, TextSlotValue
 from hassil.parser import ParseError
 
 from olgm.errors import OlgmError
-from olgm.grammar.lists import numbers_between, slot_text
+from olgm.grammar.lists import numbers_between
 from olgm.grammar.text import spoken_words
-from olgm.grammar.transducer import Intent, Output, Tag
+from olgm.grammar.transducer import MAX_STATES
 
 MAX_VALUES = 1_000_000  # in a document, with its aliases written out
 MAX_LENGTH = 10_000  # characters in a template
 
+_AS_TYPED = {"as typed": True}  # the metadata of a value that is no template
 _FRACTION_STEPS = {"halves": "0.5", "tenths": "0.1"}
 
 
@@ -29,23 +31,13 @@ class Group:
 
     kind: Literal["series", "choice", "any order"]
     parts: tuple["Part", ...]
-
-    @cached_property
-    def starts(self) -> set[str]:
-        starts = set() if self.kind == "choice" else {""}
-        for part in self.parts:
-            if self.kind != "series":
-                starts |= first_characters(part)
-            elif "" in starts:
-                starts = starts - {""} | first_characters(part)
-        return starts
+    size: int  # with every rule written out, as hassil walks it
 
 
 class Entry(NamedTuple):
-    """One value of a list. With no `value`, the slot gets the words that were said."""
+    """One value of a list."""
 
     said: "Part"
-    value: str | None
     context: Mapping[str, Any] = {}
 
 
@@ -54,7 +46,6 @@ class Slot:
     """A reference to a list. `entries` are the file's, and None if it has none or is a wildcard."""
 
     list_name: str
-    name: str
     entries: tuple[Entry, ...] | None
     requires: Mapping[str, Any]
     excludes: Mapping[str, Any]
@@ -64,28 +55,48 @@ Part = str | Group | Slot
 
 
 class Sentence(NamedTuple):
-    fixed: tuple[Output, ...]  # the intent, and slots that lists may then override
     body: Part
     slots: frozenset[Slot]
+    block: IntentData
 
 
 class Document(NamedTuple):
     source: str
     sentences: list[Sentence]
-    skip_words: list[str]
+    intents: Intents
+    data: dict[str, Any]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return read_document, (self.data, self.source)  # hassil's objects cannot be pickled
 
 
-def first_characters(part: Part) -> set[str]:
-    """What `part` may start with, and "" if it may be empty. A list counts as a space."""
-    if isinstance(part, Group):
-        return part.starts
-    return {part[:1] if isinstance(part, str) else " "}
+class _Loader(yaml.SafeLoader):
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        _check_keys(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
+        return node
+
+
+def _check_keys(keys: Iterable[str]) -> None:
+    """Both formats' parsers would keep the last of two equal keys, and say nothing."""
+    for key, count in Counter(keys).items():
+        if count > 1 and key != "<<":
+            raise OlgmError(f"the key {key[:40]!r} comes {count} times in one mapping; join them")
+
+
+def _json_object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    _check_keys(key for key, _ in pairs)
+    return dict(pairs)
 
 
 def parse_document(text: str, source: str) -> object:
     """Decode YAML, or JSON, which YAML's parser reads slowly and not with tabs."""
     try:
-        return json.loads(text) if text.lstrip().startswith("{") else yaml.safe_load(text)
+        if text.lstrip().startswith("{"):
+            return json.loads(text, object_pairs_hook=_json_object)
+        return yaml.load(text, _Loader)
+    except OlgmError as error:
+        raise OlgmError(f"{source}: {error}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         problem = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())[:300]
         raise OlgmError(
@@ -101,14 +112,16 @@ def read_document(data: object, source: str) -> Document:
     _check_size(data, source)
     reader = _Reader()
     try:
-        intents = Intents.from_dict({"language": "en", **data})
+        own = _with_names_marked(data)
+        intents = Intents.from_dict({"language": "en", **own})
+        _strings(intents.skip_words, "skip_words")
         sentences = [
             sentence
             for name, intent in intents.intents.items()
             for block in intent.data
             for sentence in reader.sentences(str(name), block, intents)
         ]
-        return Document(source, sentences, _strings(intents.skip_words, "skip_words"))
+        return Document(source, sentences, intents, own)
     except OlgmError as error:
         problem = str(error)
     except RecursionError:
@@ -129,6 +142,17 @@ def read_document(data: object, source: str) -> Document:
             "around templates, numbers and words such as on and off"
         )
     raise OlgmError(f"{source}{reader.place}: {problem}")
+
+
+def _with_names_marked(data: Mapping[str, Any]) -> dict[str, Any]:
+    """A value whose `in` is its `out` is a name, such as "Lamp (left)", and not a template."""
+    data = copy.deepcopy(dict(data))
+    blocks = [block for intent in data["intents"].values() for block in intent["data"]]
+    for each in (each for owner in (data, *blocks) for each in owner.get("lists", {}).values()):
+        for value in each.get("values", ()):
+            if isinstance(value, dict) and value["in"] and value["in"] == value.get("out"):
+                value |= {"in": "", "metadata": _AS_TYPED}
+    return data
 
 
 def _check_size(data: object, source: str) -> None:
@@ -174,10 +198,13 @@ class _Reader:
         _strings(block.sentence_texts, "sentences")
         rules = intents.expansion_rules | block.expansion_rules
         scope = _Scope(block, rules, intents.slot_lists | block.slot_lists)
-        tags = [Tag(str(name), slot_text(value)) for name, value in block.slots.items()]
-        fixed: tuple[Output, ...] = (Intent(intent), *tags)
+        contexts = (block.requires_context, block.excludes_context)
+        if not all(isinstance(each, Mapping) for each in contexts):
+            raise OlgmError("a context is not a mapping; write one like domain: light")
+        if not all(isinstance(each, Mapping) for each in (block.slots, block.metadata or {})):
+            raise OlgmError("slots or metadata is not a mapping; write one like power: full")
         bodies = [self._part(each.expression, scope) for each in block.sentences]
-        return [Sentence(fixed, body, self._slots_in(body)) for body in bodies]
+        return [Sentence(body, self._slots_in(body), block) for body in bodies]
 
     def _part(self, item: syntax.Expression, scope: _Scope) -> Part:
         match item:
@@ -193,43 +220,44 @@ class _Reader:
                 return self._slot(item, scope)
         assert isinstance(item, syntax.Group)
         parts = tuple([self._part(each, scope) for each in item.items])
+        size = 1 + sum(part.size if isinstance(part, Group) else 1 for part in parts)
+        if size > MAX_STATES:
+            raise OlgmError(f"a sentence passes the limit of {MAX_STATES:,} parts; use fewer rules")
         if isinstance(item, syntax.Alternative):
-            group = Group("choice", parts)
+            group = Group("choice", parts, size)
         else:
-            group = Group("any order" if isinstance(item, syntax.Permutation) else "series", parts)
+            unordered = isinstance(item, syntax.Permutation)
+            group = Group("any order" if unordered else "series", parts, size)
         return self._groups.setdefault((group.kind, parts), group)
 
     def _slot(self, item: syntax.ListReference, scope: _Scope) -> Slot:
         name, context = item.list_name, (scope.block.requires_context, scope.block.excludes_context)
-        if not all(isinstance(each, Mapping) for each in context):
-            raise OlgmError("a context is not a mapping; write one like domain: light")
         known = scope.lists.get(name)
-        key = (name, item.slot_name, item.is_capture, id(known), repr(context))
+        key = (name, id(known), repr(context))
         if key not in self._slots:
             if bounds := item.get_inline_range():
                 entries = _numbers(RangeSlotList(name, *bounds))
             else:
                 entries = self._list(known, scope)
-            slot_name = "" if item.is_capture else item.slot_name
-            self._slots[key] = Slot(name, slot_name, entries, *context)
+            self._slots[key] = Slot(name, entries, *context)
         return self._slots[key]
 
     def _list(self, known: SlotList | None, scope: _Scope) -> tuple[Entry, ...] | None:
         if id(known) not in self._entries:
             entries = _numbers(known) if isinstance(known, RangeSlotList) else None
             if isinstance(known, TextSlotList):
-                entries = tuple(
-                    Entry(
-                        self._part(value.text_in, scope),
-                        None if value.value_out is None else slot_text(value.value_out),
-                        dict(value.context or {}),
-                    )
-                    for value in known.values
-                )
+                entries = tuple(self._entry(value, scope) for value in known.values)
                 if any(self._slots_in(entry.said) for entry in entries):
                     raise OlgmError(f"list {known.name} holds another list; write its values out")
             self._entries[id(known)] = entries
         return self._entries[id(known)]
+
+    def _entry(self, value: TextSlotValue, scope: _Scope) -> Entry:
+        context = value.context = dict(value.context or {})
+        if value.metadata != _AS_TYPED:
+            return Entry(self._part(value.text_in, scope), context)
+        value.text_in = TextSlotValue.from_tuple((value.value_out, None), False).text_in
+        return Entry(value.value_out, context)
 
     def _slots_in(self, part: Part) -> frozenset[Slot]:
         if not isinstance(part, Group):
@@ -247,10 +275,4 @@ def _numbers(numbers: RangeSlotList) -> tuple[Entry, ...] | None:
         wholes = set(map(Decimal, texts))
         every = numbers_between(first, f"{Decimal(last) + 1 - Decimal(step)}", step)
         texts = [text for text in every if Decimal(text).to_integral("ROUND_FLOOR") in wholes]
-    scale = 1 if numbers.multiplier is None else numbers.multiplier
-    return tuple(
-        Entry(
-            text if numbers.digits else " ".join(spoken_words(text)), slot_text(float(text) * scale)
-        )
-        for text in texts
-    )
+    return tuple(Entry(text if numbers.digits else " ".join(spoken_words(text))) for text in texts)

@@ -2,9 +2,10 @@
 
 import copy
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from olgm.core.evidence import Meaning
 from olgm.errors import OlgmError
 from olgm.grammar.text import PLAIN, Reader, is_symbol
 
@@ -56,6 +57,7 @@ class Transducer:
         self.skips: dict[int, list[tuple[int, float]]] = {}
         self.outputs: dict[int, Output] = {}
         self.reader = PLAIN
+        self.matcher: Callable[[str], Meaning] | None = None  # gives text its meaning, for no tags
         self._said: dict[tuple[int, str, bool], int] = {}
 
     @property

@@ -6,8 +6,7 @@ import os
 import time
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing
-from pathlib import Path
+from contextlib import asynccontextmanager, closing, suppress
 from typing import NamedTuple, cast
 from urllib.parse import urlsplit
 
@@ -19,18 +18,19 @@ from wyoming.event import Event, async_read_event, async_write_event
 from wyoming.info import AsrModel, AsrProgram, Attribution, Describe, Info
 from wyoming.ping import Ping, Pong
 
+from olgm.core.result import Result
 from olgm.errors import OlgmError
-from olgm.files import MEGABYTE, StrPath
+from olgm.files import MEGABYTE
 from olgm.recognition.recognizer import Recognizer
 
-WATCH_SECONDS = 1.0  # between looks at the grammar's file
 CHUNK_SAMPLES = 1024  # as the fallback gets them
+PARTING_SECONDS = 1.0  # for a dropped client to stop sending and read why
 
-_log = logging.getLogger("olgm")
+_log = logging.getLogger("olgm.serve")
 
 
 class Limits(NamedTuple):
-    """A client that passes one of these is dropped."""
+    """Audio past a limit is answered with an error. A client that passes another is dropped."""
 
     audio_seconds: float = 30
     audio_bytes: int = 8 * MEGABYTE
@@ -42,7 +42,10 @@ class Limits(NamedTuple):
 
 
 class Service:
-    """Answers with an accepted command's text, or else the fallback's answer or an empty one."""
+    """Answers with an accepted command's text, or else the fallback's answer or an empty one.
+
+    What was heard is logged only with `log_text`.
+    """
 
     def __init__(
         self,
@@ -51,10 +54,12 @@ class Service:
         fallback: str | None = None,
         language: str = "en",
         limits: Limits | None = None,
+        log_text: bool = False,
     ) -> None:
         self.recognizer = recognizer  # may be replaced while the service runs
         self._fallback = _address(fallback) if fallback else None
         self._language, self._limits = language, limits or Limits()
+        self._log_text = log_text
         self._clients: dict[_Link, asyncio.Task[None]] = {}
         self._workers = ThreadPoolExecutor(os.cpu_count())
 
@@ -65,7 +70,9 @@ class Service:
         if port and (host, port) == self._fallback:
             raise OlgmError(f"{uri}: it is also the fallback; give that another service's address")
         try:
-            server = await asyncio.start_server(self._admit, host, port)
+            server = await asyncio.start_server(
+                self._admit, host, port, limit=self._limits.event_bytes
+            )
         except (OSError, UnicodeError) as error:
             raise OlgmError(f"{uri}: cannot listen there ({error}); choose another") from error
         try:
@@ -75,17 +82,6 @@ class Service:
             for task in self._clients.values():
                 task.cancel()
             await asyncio.gather(*self._clients.values(), return_exceptions=True)
-
-    async def watch(self, path: StrPath, loaded: object) -> None:
-        """Take up the grammar whenever its `file_version` is no longer the one `loaded`."""
-        while True:
-            await asyncio.sleep(WATCH_SECONDS)
-            if loaded != (loaded := file_version(path)):
-                try:
-                    self.recognizer = await asyncio.to_thread(self.recognizer.with_grammar, path)
-                    _log.info("%s: loaded again", path)
-                except OlgmError as error:
-                    _log.error("%s\nThe last good grammar stays in use.", error)
 
     def _admit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         if len(self._clients) >= self._limits.clients:
@@ -103,12 +99,12 @@ class Service:
     async def _attend(self, link: "_Link") -> None:
         try:
             while utterance := await self._receive(link):
-                answer = Transcript(await self._transcribe(utterance), language=self._language)
-                await link.send(answer.event())
+                await self._answer(link, utterance)
         except TimeoutError:
             _log.warning("Dropped a client: it stalled")
         except (OlgmError, OSError) as error:
             _log.warning("Dropped a client: %s", error)
+            await link.part_with(Error(str(error), "bad-event").event())
 
     async def _receive(self, link: "_Link") -> "_Utterance | None":
         """The next utterance, or None once the client has gone."""
@@ -116,7 +112,10 @@ class Service:
         async with asyncio.timeout(self._limits.request_seconds):
             while event := await link.receive(self._limits.idle_seconds):
                 if AudioChunk.is_type(event.type):
-                    utterance.add(event)
+                    try:
+                        utterance.add(event)
+                    except OlgmError as error:
+                        await self._refuse(link, error)
                 elif AudioStop.is_type(event.type):
                     return utterance
                 elif AudioStart.is_type(event.type):
@@ -130,16 +129,42 @@ class Service:
                 await asyncio.sleep(0)  # a flood of events must not starve other clients
         return None
 
-    async def _transcribe(self, utterance: "_Utterance") -> str:
-        if not utterance.pcm:
+    async def _answer(self, link: "_Link", utterance: "_Utterance") -> None:
+        if utterance.refused:
+            return
+        loop, start = asyncio.get_running_loop(), time.monotonic()
+        try:
+            result = await loop.run_in_executor(self._workers, utterance.recognize, self.recognizer)
+        except OlgmError as error:
+            return await self._refuse(link, error)
+        text, verdict = result.text, self._verdict(result)
+        if utterance.pcm and not text and (text := await self._ask_fallback(utterance)):
+            verdict += "; the fallback answered" + f" {text!r}" * self._log_text
+        milliseconds = 1000 * (time.monotonic() - start)
+        _log.info("%s; %.1f s of audio in %.0f ms", verdict, utterance.seconds, milliseconds)
+        await link.send(Transcript(text, language=self._language).event())
+
+    async def _refuse(self, link: "_Link", error: OlgmError) -> None:
+        _log.warning("Refused an utterance: %s", error)
+        await link.send(Error(str(error), "bad-audio").event())
+
+    def _verdict(self, result: Result) -> str:
+        verdict = "Accepted" if result.accepted else f"Rejected ({result.reason})".replace("_", " ")
+        verdict += f" at confidence {result.confidence:.2f}"
+        if self._log_text and result.hypotheses:
+            verdict += f"{': ' if result.accepted else ', closest '}{result.hypotheses[0].text!r}"
+            verdict += "".join(f", {m.word}: heard {m.heard or 'nothing'}" for m in result.instead)
+        return verdict
+
+    async def _ask_fallback(self, utterance: "_Utterance") -> str:
+        if self._fallback is None:
             return ""
-        loop = asyncio.get_running_loop()
-        text = await loop.run_in_executor(self._workers, utterance.recognize, self.recognizer)
-        if text or self._fallback is None:
-            return text
         try:
             async with asyncio.timeout(self._limits.fallback_seconds):
-                link = _Link(*await asyncio.open_connection(*self._fallback), self._limits)
+                ends = await asyncio.open_connection(
+                    *self._fallback, limit=self._limits.event_bytes
+                )
+                link = _Link(*ends, self._limits)
                 with closing(link):
                     return await _ask(link, utterance)
         except (OlgmError, OSError, UnicodeError) as error:
@@ -153,15 +178,6 @@ class Service:
         return Info(asr=[AsrProgram("olgm", credit, True, about, None, [model])])
 
 
-def file_version(path: StrPath) -> object:
-    """A value that changes whenever the file does."""
-    try:
-        status = Path(path).stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_size
-
-
 class _Link:
     """One connection. wyoming reads events through it, so that it can bound their size."""
 
@@ -169,8 +185,13 @@ class _Link:
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, limits: Limits
     ) -> None:
         self._reader, self._writer, self._limits = reader, writer, limits
-        self.readline = reader.readline
         self.heard_at = time.monotonic()
+
+    async def readline(self) -> bytes:
+        try:
+            return await self._reader.readline()
+        except ValueError:  # past the reader's limit
+            raise OverflowError from None
 
     async def readexactly(self, count: int) -> bytes:
         if count > self._limits.event_bytes:
@@ -201,6 +222,15 @@ class _Link:
         except UnicodeError:
             raise OlgmError("what it sent is not Unicode text") from None
 
+    async def part_with(self, event: Event) -> None:
+        """Closing with input unread would reset the connection, and might lose `event`."""
+        with suppress(OSError):
+            async with asyncio.timeout(PARTING_SECONDS):
+                await self.send(event)
+                self._writer.write_eof()
+                while await self._reader.read(self._limits.event_bytes):
+                    await asyncio.sleep(0)
+
     def close(self) -> None:
         self._writer.transport.abort()  # a polite close would wait on a peer that never reads
 
@@ -215,8 +245,22 @@ class _Utterance:
 
     def start(self) -> None:
         self.pcm, self._format = bytearray(), AudioFormat(16_000, 2, 1)
+        self.refused = False
+
+    @property
+    def seconds(self) -> float:
+        return len(self.pcm) / (self._format.rate * self._format.width * self._format.channels)
 
     def add(self, chunk: Event) -> None:
+        """After one error, the rest of the utterance is passed over."""
+        try:
+            if not self.refused:
+                self._add(chunk)
+        except OlgmError:
+            self.pcm, self.refused = bytearray(), True
+            raise
+
+    def _add(self, chunk: Event) -> None:
         rate, width, channels = sizes = [
             chunk.data.get(n, 0) for n in ("rate", "width", "channels")
         ]
@@ -227,14 +271,14 @@ class _Utterance:
         self._format = AudioFormat(*sizes)
         self.pcm += chunk.payload or b""
         seconds, most = self._limits.audio_seconds, self._limits.audio_bytes
-        if len(self.pcm) > min(seconds * rate * width * channels, most):
+        if self.seconds > seconds or len(self.pcm) > most:
             raise OlgmError(f"its audio is past the limit of {seconds:g} s or {most:,} bytes")
 
-    def recognize(self, recognizer: Recognizer) -> str:
+    def recognize(self, recognizer: Recognizer) -> Result:
         rate, width, channels = self._format.rate, self._format.width, self._format.channels
         count = len(self.pcm) // (width * channels) * channels
         samples = np.frombuffer(self.pcm, f"<i{width}", count).reshape(-1, channels)
-        return recognizer.recognize((samples, rate)).text
+        return recognizer.recognize((samples, rate))
 
     def events(self) -> Iterator[Event]:
         sizes = rate, width, channels = self._format.rate, self._format.width, self._format.channels
