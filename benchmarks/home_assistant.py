@@ -1,53 +1,55 @@
-"""Home Assistant's Speech-to-Phrase templates, served to the real Wyoming client.
+"""Home Assistant's full English sentences, served to the real Wyoming client.
 
-    python -m benchmarks.home_assistant [--sentences 200] [--requests 2000] [--model NAME]
+    python -m benchmarks.home_assistant [--sentences 150] [--typed 2000] [--model NAME]
 
-The home has 300 made-up devices in 20 areas. The speech is synthetic, in voices that no shipped
-model was trained on, and hassil says what each sentence means. Needs home-assistant-intents,
-piper-tts and espeak-ng, and Linux to read the server's memory.
+A stand-in for Home Assistant has 300 made-up devices in 20 areas. The speech is synthetic, in
+voices that no shipped model was trained on, and is kept in olgm's cache for later runs. hassil says
+what each sentence means. Needs piper-tts and espeak-ng, and Linux to watch the server.
 """
 
 import argparse
 import asyncio
 import hashlib
-import json
 import logging
 import operator
+import os
+import queue
 import random
 import re
 import subprocess
 import sys
-import tempfile
+import threading
 import time
 import wave
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import hassil
-from hassil.expression import Alternative, Expression, Group, ListReference, RuleReference
-from home_assistant_intents import get_speech_to_phrase_intents
+from home_assistant_intents import get_intents
 from wyoming.asr import Transcribe, Transcript
 from wyoming.audio import AudioStart, AudioStop, wav_to_chunks
 from wyoming.client import AsyncClient
 
 import olgm
 from olgm.acoustic.phones.cache import cache_folder
+from scripts.home_sentences import commands, meaning, with_names
+from scripts.mock_home import MockHome
 
 CLIPS = cache_folder() / "home-assistant-clips"
 PIPER = "en/en_GB/cori/high/en_GB-cori-high.onnx"
-VOICES = ["piper", "en-us", "piper", "en-gb+f3"]  # the others are espeak-ng's
-SATELLITE = {"area": "the satellite's"}  # context that Home Assistant adds
+VOICES = {"piper": "Piper cori", "en-us": "espeak-ng en-us", "en-gb+f3": "espeak-ng en-gb+f3"}
 CLIENTS = 8
+NEW_NAMES = ["Aquarium Lamp", "Hi-Fi Lamp", "Piano Lamp"]
 
 AREAS = [
     "Kitchen", "Living Room", "Bedroom", "Bathroom", "Office", "Garage", "Hallway", "Dining Room",
     "Basement", "Attic", "Nursery", "Guest Room", "Laundry", "Porch", "Patio", "Garden", "Pantry",
     "Workshop", "Studio", "Den",
 ]  # fmt: skip
+FLOORS = ["Upstairs", "Downstairs"]
 OWNERS = ["Anika's", "Siobhan's", "Sonoff", "Zigbee", "Tradfri", "Govee", "Nanoleaf", "Wi-Fi"]
 DEVICES = {
     "light": ["Lamp", "Ceiling Light", "LED Strip", "Spotlight", "Pendant", "Light 2"],
@@ -58,6 +60,10 @@ DEVICES = {
     "lock": ["Door"],
     "sensor": ["Humidity", "CO2"],
     "climate": ["Thermostat"],
+    "scene": ["Evening"],
+    "script": ["Routine"],
+    "vacuum": ["Robot"],
+    "valve": ["Sprinkler"],
 }
 UNRELATED = (
     ["I think", "She said", "Apparently", "Nobody knew", "It seems", "We heard"],
@@ -84,42 +90,12 @@ def devices(rng: random.Random) -> list[dict[str, Any]]:
     return rng.sample(names, 300)
 
 
-def home() -> dict[str, Any]:
-    document = get_speech_to_phrase_intents("en")
-    lists = {"name": devices(random.Random(0)), "area": AREAS, "floor": ["Upstairs", "Downstairs"]}
-    document["lists"] |= {name: {"values": values} for name, values in lists.items()}
-    return document
-
-
-def draw(rng: random.Random, item: Expression, intents: hassil.Intents) -> str:
-    match item:
-        case RuleReference():
-            return draw(rng, intents.expansion_rules[item.rule_name].expression, intents)
-        case ListReference():
-            values = intents.slot_lists[item.list_name]
-            if isinstance(values, hassil.RangeSlotList):
-                return str(rng.choice(list(values.get_numbers())))
-            return draw(rng, rng.choice(values.values).text_in, intents)
-        case Alternative():
-            return draw(rng, rng.choice(item.items), intents)
-        case Group():
-            return "".join(draw(rng, part, intents) for part in item.items)
-    return item.text
-
-
-def meaning(text: str, intents: hassil.Intents) -> tuple[str, dict[str, object]] | None:
-    found = hassil.recognize(text, intents, intent_context=SATELLITE)
-    return found and (found.intent.name, {n: e.value for n, e in found.entities.items()})
-
-
-def commands(rng: random.Random, intents: hassil.Intents, count: int) -> list[str]:
-    """Every template is as likely. A device of the wrong domain is drawn again."""
-    templates = [s for i in intents.intents.values() for block in i.data for s in block.sentences]
-    drawn = []
-    for template in rng.choices(templates, k=count):
-        texts = (" ".join(draw(rng, template.expression, intents).split()) for _ in range(1000))
-        drawn.append(next(text for text in texts if meaning(text, intents)))
-    return drawn
+def mock_home(lists: dict[str, list[Any]]) -> MockHome:
+    home = MockHome()
+    for number, device in enumerate(lists["name"]):
+        home.put(f"{device['context']['domain']}.n{number}", device["in"])
+    home.registries |= {kind: [{"name": n} for n in lists[kind]] for kind in ("area", "floor")}
+    return home
 
 
 @cache
@@ -147,7 +123,7 @@ def clip(text: str, voice: str) -> Path:
 
 
 def clips(texts: list[str]) -> list[Path]:
-    return [clip(text, VOICES[place % len(VOICES)]) for place, text in enumerate(texts)]
+    return [clip(text, list(VOICES)[place % len(VOICES)]) for place, text in enumerate(texts)]
 
 
 async def transcribe(uri: str, path: Path) -> str:
@@ -174,31 +150,35 @@ def ask(uri: str, paths: list[Path], clients: int = 1) -> list[str]:
     return asyncio.run(everyone())
 
 
+class Server(NamedTuple):
+    uri: str
+    pid: int
+    log: queue.SimpleQueue[str]
+
+    def megabytes(self, field: str) -> int:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(re.search(rf"{field}:\s*(\d+)", status)[1]) // 1024
+
+
+def logged(log: queue.SimpleQueue[str], words: str) -> str:
+    return next(line for line in iter(lambda: log.get(timeout=120), None) if words in line)
+
+
 @contextmanager
-def server(grammar: Path, model: str | None) -> Iterator[tuple[str, int]]:
-    command = [sys.executable, "-m", "olgm", "serve", "-g", grammar, "--uri", "tcp://127.0.0.1:0"]
-    command += ["--model", model] if model else []
+def server(*options: object) -> Iterator[Server]:
+    command = [sys.executable, "-m", "olgm", "serve", "--uri", "tcp://127.0.0.1:0", *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        log = queue.SimpleQueue[str]()
+        threading.Thread(target=lambda: list(map(log.put, process.stderr)), daemon=True).start()
         try:
-            yield next(s.split()[-1] for s in process.stderr if "Listening" in s), process.pid
+            yield Server(logged(log, "Listening").split()[-1], process.pid, log)
         finally:
             process.terminate()
 
 
-def megabytes(pid: int) -> int:
-    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) // 1024
-
-
-def loading_seconds(path: Path, model: str | None) -> dict[str, float]:
-    loaded, others = olgm.load_model(model), devices(random.Random(1))
-    start = time.process_time()
-    recognizer = olgm.Recognizer(path, model=loaded)
-    middle = time.process_time()
-    recognizer.with_grammar(recognizer.grammar.with_lists({"name": others}))
-    return {
-        "Load and compile the templates": middle - start,
-        "Replace the 300 names and compile": time.process_time() - middle,
-    }
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def unwanted(count: int) -> dict[str, list[str]]:
@@ -206,7 +186,8 @@ def unwanted(count: int) -> dict[str, list[str]]:
     return {
         "Unrelated sentences": [" ".join(map(words.choice, UNRELATED)) for _ in range(count)],
         "Numbers out of range": [
-            numbers.choice(OUT_OF_RANGE).format(numbers.randrange(101, 400)) for _ in range(count)
+            numbers.choice(OUT_OF_RANGE).format(numbers.randrange(101, 400))
+            for _ in range(count // 2)
         ],
     }
 
@@ -215,61 +196,80 @@ def share(name: str, outcomes: list[bool]) -> None:
     print(f"| {name} | {len(outcomes)} | {sum(outcomes) / len(outcomes):.1%} |", flush=True)
 
 
-def accuracy(uri: str, intents: hassil.Intents, said: list[str]) -> list[tuple[str, str]]:
-    """Print the table, and return each sentence that got a wrong answer, with that answer."""
-    print("\n| Synthetic speech, through the Wyoming client | Sentences | Share |\n|---|---:|---:|")
-    pairs = list(zip(said, ask(uri, clips(said)), strict=True))
-    right = [meaning(text, intents) == meaning(answer, intents) for text, answer in pairs]
-    errors = [pair for pair, fine in zip(pairs, right, strict=True) if not fine]
-    share("Commands that return hassil's intent and slots", right)
-    for voice in dict.fromkeys(VOICES[: len(right)]):
-        own = [fine for fine, each in zip(right, cycle(VOICES)) if each == voice]
-        share(f"The same, {'Piper cori' if voice == 'piper' else f'espeak-ng {voice}'}", own)
-    share("Commands taken for another", [pair in errors and bool(pair[1]) for pair in pairs])
-    together = zip(said, ask(uri, clips(said), CLIENTS), strict=True)
-    share(f"Same answer with {CLIENTS} clients at once", list(map(operator.eq, pairs, together)))
-    for kind, texts in unwanted(len(said) // 2).items():
-        answers = ask(uri, clips(texts))
-        share(f"{kind} that return anything", list(map(bool, answers)))
-        errors += [pair for pair in zip(texts, answers, strict=True) if pair[1]]
+def typed(lists: dict[str, list[Any]], intents: hassil.Intents, count: int) -> list[str]:
+    """Print how many sentences mean what hassil says once read as words, and return the rest."""
+    grammar = olgm.Grammar.from_intents(get_intents("en"), lists)
+    texts, errors = commands(random.Random(1), intents, count), []
+    for text in texts:
+        own = (words := grammar.parse(text)) and grammar.meaning(words)
+        if not own or (own.intent, own.slots) != meaning(text, intents):
+            errors.append(f"{text!r} -> {own}")
+    print(f"Of {count:,} typed sentences, {len(errors)} differ from hassil in intent or slots.")
     return errors
 
 
-def memory(uri: str, pid: int, paths: list[Path], requests: int) -> None:
-    print(f"\n| Further requests, {CLIENTS} at once | The server's memory, MB |\n|---:|---:|")
-    print(f"| 0 | {megabytes(pid)} |")
-    rng, step = random.Random(3), requests // 4
-    for quarter in range(1, 5):
-        ask(uri, rng.choices(paths, k=step), CLIENTS)
-        print(f"| {quarter * step:,} | {megabytes(pid)} |", flush=True)
+def accuracy(uri: str, intents: hassil.Intents, said: list[str]) -> list[str]:
+    """Print the table, and return each sentence that got a wrong answer, with that answer."""
+    print("\n| Synthetic speech, through the Wyoming client | Sentences | Share |\n|---|---:|---:|")
+    errors, mistaken = [], []
+    for voice, name in VOICES.items():
+        answers = ask(uri, paths := [clip(text, voice) for text in said])
+        pairs = list(zip(said, answers, strict=True))
+        right = [meaning(text, intents) == meaning(answer, intents) for text, answer in pairs]
+        share(f"Commands that return hassil's intent and slots, {name}", right)
+        mistaken += [bool(answer) and not fine for answer, fine in zip(answers, right, strict=True)]
+        errors += [
+            f"{voice}: {t!r} -> {a!r}" for (t, a), r in zip(pairs, right, strict=True) if not r
+        ]
+    share("Commands taken for another", mistaken)
+    together = ask(uri, paths, CLIENTS)
+    share(f"Same answer with {CLIENTS} clients at once", list(map(operator.eq, answers, together)))
+    for kind, texts in unwanted(len(said)).items():
+        answers = ask(uri, clips(texts))
+        share(f"{kind} that return anything", list(map(bool, answers)))
+        errors += [f"{t!r} -> {a!r}" for t, a in zip(texts, answers, strict=True) if a]
+    return errors
+
+
+def costs(served: Server, home: MockHome, paths: list[Path]) -> None:
+    before = cpu_seconds(served.pid)
+    ask(served.uri, paths)
+    each = (cpu_seconds(served.pid) - before) / len(paths)
+    print(f"\nA command takes {1000 * each:.0f} ms of CPU time.\n")
+    print("| A device is renamed | Live after, s | CPU time, s | Heard | Memory, MB | Peak, MB |")
+    print("|---|---:|---:|---|---:|---:|")
+    for name in NEW_NAMES:
+        start, before = time.perf_counter(), cpu_seconds(served.pid)
+        home.put("light.changing", name)
+        logged(served.log, "loaded again")
+        delay, work = time.perf_counter() - start, cpu_seconds(served.pid) - before
+        (answer,) = ask(served.uri, [clip(f"turn on the {name}", "en-us")])
+        heard, sizes = "yes" if name in answer else "no", map(served.megabytes, ("VmRSS", "VmHWM"))
+        print(f"| {name} | {delay:.1f} | {work:.1f} | {heard} | {' | '.join(map(str, sizes))} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--sentences", type=int, default=200, help="commands; half of each other")
-    parser.add_argument("--requests", type=int, default=2000, help="to watch memory over")
+    parser.add_argument("--sentences", type=int, default=150, help="commands in each voice")
+    parser.add_argument("--typed", type=int, default=2000, help="to compare with hassil as text")
     parser.add_argument("--model")
     parser.add_argument("--show-errors", action="store_true", help="on standard error")
     options = parser.parse_args()
     logging.getLogger("olgm").setLevel(logging.ERROR)
-    document = home()
-    intents = hassil.Intents.from_dict(document)
+    lists = {"name": devices(random.Random(0)), "area": AREAS, "floor": FLOORS}
+    intents = with_names(get_intents("en"), lists)
     said = commands(random.Random(0), intents, options.sentences)
-    with tempfile.TemporaryDirectory() as folder:
-        grammar = Path(folder) / "home.json"
-        grammar.write_text(json.dumps(document))
-        print(
-            "### Home Assistant\n\nThe English Speech-to-Phrase templates get 300 made-up devices"
-        )
-        print("in 20 areas. The speech is synthetic, in voices that training did not use.\n")
-        print("| With the acoustic model loaded | CPU seconds |\n|---|---:|")
-        for work, seconds in loading_seconds(grammar, options.model).items():
-            print(f"| {work} | {seconds:.2f} |")
-        with server(grammar, options.model) as (uri, pid):
-            errors = accuracy(uri, intents, said)
-            memory(uri, pid, clips(said), options.requests)
-    for text, answer in errors if options.show_errors else ():
-        print(f"{text!r} -> {answer!r}", file=sys.stderr)
+    print("### Home Assistant\n\nThe full English sentences get 300 made-up devices in 20 areas.")
+    print("The speech is synthetic, in voices that training did not use.")
+    errors = typed(lists, intents, options.typed) if options.typed else []
+    model = ["--model", options.model] if options.model else []
+    with mock_home(lists) as home:
+        os.environ["HASS_TOKEN"] = home.token
+        with server("--home-assistant", home.url, *model) as served:
+            errors += accuracy(served.uri, intents, said)
+            costs(served, home, clips(said[:30]))
+    if options.show_errors:
+        print(*errors, sep="\n", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from wyoming.ping import Ping
 
 import olgm
 from benchmarks import tasks
-from benchmarks.home_assistant import server
+from benchmarks.home_assistant import cpu_seconds, server
 from benchmarks.parts import pocketsphinx_for, race, valid_clips
 from benchmarks.tables import print_table
 from olgm.audio.silero import FRAME, RATE
@@ -83,7 +83,7 @@ def serve(commands: list[np.ndarray]) -> tuple[list[float], float]:
             await client.read_event()
             return time.perf_counter() - start
 
-    with server(GRAMMAR, None) as (uri, pid):
+    with server("--grammar", GRAMMAR) as (uri, pid, _):
         asyncio.run(delay(commands[0]))
         before = cpu_seconds(pid)
         return [asyncio.run(delay(each)) for each in commands], cpu_seconds(pid) - before

@@ -1,6 +1,7 @@
 """The Wyoming service, through the wyoming package's own client, on ports of this machine."""
 
 import asyncio
+import re
 import signal
 import socket
 import subprocess
@@ -12,12 +13,13 @@ import soundfile
 from wyoming.asr import Transcribe, Transcript
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncClient
+from wyoming.error import Error
 from wyoming.event import async_read_event, async_write_event
 from wyoming.info import Describe, Info
 
 import olgm
-from olgm.hosts import wyoming
-from olgm.hosts.wyoming import Limits, Service, file_version
+from olgm.hosts import reloading
+from olgm.hosts.wyoming import Limits, Service
 
 ANY_PORT = "tcp://127.0.0.1:0"
 ANSWERS = {
@@ -153,11 +155,9 @@ def chunk(rate=16_000, size=32_000):
     [
         (b"GET / HTTP/1.1\r\n\r\n", Limits(), "not a Wyoming event"),
         (b"[1]\n", Limits(), "not a Wyoming event"),
-        (b"x" * 200_000, Limits(), "not a Wyoming event"),
+        (b"x" * 200_000 + b"\n", Limits(), "not a Wyoming event"),
+        (b"x" * 1_100_000, Limits(), "limit of 1,048,576 bytes"),
         (chunk(size=10**12), Limits(), "limit of 1,048,576 bytes"),
-        (chunk() * 31, Limits(), "limit of 30 s"),
-        (chunk(rate=0), Limits(), "not 16-bit or 32-bit PCM"),
-        (chunk() + chunk(rate=8000), Limits(), "changed format"),
         (chunk()[:-9], Limits(idle_seconds=1), "stalled"),
         (chunk(), Limits(request_seconds=1), "stalled"),
     ],
@@ -174,6 +174,55 @@ def test_a_bad_client_is_dropped_and_harms_no_other(home, clips, caplog, data, l
     assert run(Service(home, limits=limits), scenario)[1] == "lights on"
     (message,) = caplog.messages
     assert reason in message
+
+
+@pytest.mark.parametrize(
+    ("data", "reason"),
+    [
+        (chunk() * 35, "limit of 30 s"),
+        (chunk(rate=0), "not 16-bit or 32-bit PCM"),
+        (chunk() + chunk(rate=8000), "changed format"),
+        (chunk(rate=2000), "sample rate"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_audio_gets_an_error_and_the_connection_goes_on(home, clips, caplog, data, reason):
+    async def scenario(uri):
+        async with AsyncClient.from_uri(uri) as client:
+            client._writer.write(data)
+            await client.write_event(AudioStop().event())
+            assert reason in Error.from_event(await client.read_event()).text
+            return await ask(client, clips["lights-on"])
+
+    assert run(Service(home), scenario) == "lights on"
+    (message,) = caplog.messages
+    assert reason in message
+
+
+def test_an_event_may_reach_the_limit_and_past_it_gets_an_error(home):
+    async def scenario(uri):
+        async with AsyncClient.from_uri(uri) as client:
+            client._writer.write(b'{"type": "describe", "data": {"a": "%s"}}\n' % (b"x" * 10**6))
+            assert Info.is_type((await client.read_event()).type)
+            await client.write_event(AudioChunk(16_000, 2, 1, bytes(3_000_000)).event())
+            assert "limit of 1,048,576 bytes" in Error.from_event(await client.read_event()).text
+
+    run(Service(home), scenario)
+
+
+@pytest.mark.parametrize("log_text", [False, True])
+def test_each_utterance_gets_one_line_with_its_text_only_if_asked(home, clips, caplog, log_text):
+    caplog.set_level("INFO", "olgm")
+
+    async def scenario(uri):
+        for name in ("lights-on", "order-a-large-pizza"):
+            await transcribe(uri, clips[name])
+
+    run(Service(home, log_text=log_text), scenario)
+    accepted, rejected = caplog.messages
+    tail = r" at confidence [01]\.\d\d" + ".+" * log_text + r"; \d\.\d s of audio in \d+ ms"
+    assert re.fullmatch("Accepted" + tail, accepted) and ("lights on" in accepted) == log_text
+    assert re.fullmatch(r"Rejected \([a-z ]+\)" + tail, rejected)
 
 
 def test_idle_and_vanished_clients_lock_nobody_out(home, clips):
@@ -194,15 +243,46 @@ def test_idle_and_vanished_clients_lock_nobody_out(home, clips):
     assert run(Service(home, limits=Limits(clients=3)), scenario) == "lights on"
 
 
+def watching(service, path):
+    loaded = reloading.versions(reloading.nearby(path))
+    return asyncio.create_task(reloading.watch(path, loaded, service, asyncio.Event()))
+
+
+def test_edits_to_imported_files_are_taken_up(home, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(reloading, "WATCH_SECONDS", 0.01)
+    path, imported = tmp_path / "main.jsgf", tmp_path / "parts/rooms.jsgf"
+    imported.parent.mkdir()
+    imported.write_text("public <room> = hall;")
+    path.write_text("import <parts.rooms.*>; \npublic <s> = <room>;")
+    service = Service(home.with_grammar(path))
+
+    async def until(condition):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+    async def scenario(uri):
+        watcher = watching(service, path)
+        await asyncio.sleep(0)
+        imported.write_text("public <room> = attic;")
+        await until(lambda: service.recognizer.grammar.words == ("attic",))
+        path.write_text("import <later.*>; \npublic <s> = <thing>;")
+        await until(lambda: "stays in use" in caplog.text)
+        (tmp_path / "later.jsgf").write_text("public <thing> = fan;")
+        await until(lambda: service.recognizer.grammar.words == ("fan",))
+        watcher.cancel()
+
+    run(service, scenario)
+
+
 def test_a_changed_grammar_is_taken_up_unless_it_is_broken(
     home, clips, tmp_path, caplog, monkeypatch
 ):
-    monkeypatch.setattr(wyoming, "WATCH_SECONDS", 0.01)
+    monkeypatch.setattr(reloading, "WATCH_SECONDS", 0.01)
     caplog.set_level("INFO", "olgm")
     service, path = Service(home), tmp_path / "grammar"
 
     async def scenario(uri):
-        watcher = asyncio.create_task(service.watch(path, file_version(path)))
+        watcher = watching(service, path)
         for text, logged in [("Lights ON!\nstop", "loaded again"), ("public <s> = (", "stays")]:
             path.write_text(text)
             while logged not in caplog.text:
@@ -239,5 +319,6 @@ def test_the_command_serves_stores_nothing_and_ends_on_sigterm(examples, clips, 
             asyncio.run(scenario(uri))
         finally:
             server.kill()
-        assert server.stderr.read() == ""
+        (line,) = server.stderr
+        assert "Accepted" in line
     assert not list(tmp_path.iterdir())

@@ -1,4 +1,4 @@
-"""What a sentence of Home Assistant's templates means: hassil is asked as Home Assistant asks it."""
+"""What a sentence of the templates means: hassil is asked as Home Assistant asks it."""
 
 import threading
 from collections.abc import Iterator, Mapping

@@ -170,7 +170,7 @@ def _longer(token: Token, text: str) -> Token:
 
 
 def _spoken_apart(token: Token) -> Iterator[Token]:
-    """Cut "{level}%" in two, but not "{name}'s", "{day}th" or "{hour}:{minute}", which are words."""
+    """Cut "{level}%" in two, but not "{name}'s", "{day}th" or "{hour}:{minute}"."""
     begun: Token = ()
     for piece in token:
         lists = [each for each in begun if isinstance(each, Values)]

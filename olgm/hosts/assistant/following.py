@@ -20,7 +20,7 @@ async def follow(
     service: Service,
     ready: asyncio.Event,
 ) -> None:
-    """Run until cancelled. `ready` is set at the first grammar, and only before that can it fail."""
+    """`ready` is set at the first grammar. After that, nothing but cancelling ends this."""
     loaded = None
     async with aclosing(homes(api_address(url), token_file)) as changes:
         async for home in changes:
@@ -32,7 +32,7 @@ async def follow(
                 continue
             service.recognizer = await asyncio.to_thread(load)
             logging.getLogger("olgm.serve").info(
-                "Home Assistant has %d names of devices, %d of areas, %d of floors, and %d triggers",
+                "Names of devices: %d, of areas: %d, of floors: %d. Sentence triggers: %d",
                 *map(len, (*home.lists.values(), home.triggers)),
             )
             ready.set()

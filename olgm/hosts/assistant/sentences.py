@@ -35,7 +35,7 @@ class Sentences:
         """A recognizer for `home`. A name or trigger that it cannot take is left out."""
         data = self._own_sentences()
         for path in self._custom_files():
-            _add_custom(data, path)
+            _add_custom(data, path, self._language)
         triggers = [text for text in home.triggers if _is_sentence(text) and _can_say(text, like)]
         block = {"sentences": triggers, "metadata": {CUSTOM: True, TRIGGER: True}}
         data["intents"]["SentenceTrigger"] = {"data": [block]}
@@ -73,11 +73,11 @@ class Sentences:
         return sorted(path for path in folder.rglob("*.yaml") if not path.name.startswith("."))
 
 
-def _add_custom(data: dict[str, Any], path: Path) -> None:
+def _add_custom(data: dict[str, Any], path: Path, language: str) -> None:
     """Such a file may hold only lists, rules or responses."""
     custom: Any = parse_document(read_file(path), str(path)) or {}
     try:
-        if custom.get("language", own := data.get("language")) != own:
+        if custom.get("language", language) != language:
             logging.getLogger("olgm").warning("%s: left out, as it is in another language", path)
             return
         for intent in custom.get("intents", {}).values():
