@@ -41,11 +41,6 @@ def three_second_commands() -> list[np.ndarray]:
     return [(samples * 32767).astype(np.int16) for samples in nearest]
 
 
-def cpu_seconds(pid: int) -> float:
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
-
-
 def listen(commands: list[np.ndarray]) -> tuple[list[float], float]:
     """The delays from the frame that ends each pause, and the CPU time after start-up."""
     command = [sys.executable, "-m", "olgm", "listen", "-g", GRAMMAR]

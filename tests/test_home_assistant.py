@@ -270,7 +270,7 @@ def test_the_command_hears_the_full_sentences_and_warns_once(mock, examples):
     with mock, subprocess.Popen([*command, mock.url], stderr=subprocess.PIPE, text=True) as server:
         try:
             uri = wait_for("Listening").split()[-1]
-            mock.put("lock.front", "FRONT Door")
+            mock.put("lock.front", "FRONT Door", "Zorbix")
             wait_for("loaded again")
             text = asyncio.run(transcribe(uri, (samples.tobytes(), rate)))
             server.send_signal(signal.SIGTERM)
@@ -282,5 +282,6 @@ def test_the_command_hears_the_full_sentences_and_warns_once(mock, examples):
         refused = subprocess.run([*command, mock.url], env=wrong, capture_output=True, text=True)
     assert text == "lock the FRONT Door"
     assert log.count("need a wildcard") == log.count("Accepted") == 1
+    assert log.count("unmute") == log.count("zorbix") == 1  # guessed words
     assert mock.token not in log and "Door" not in log
     assert refused.returncode == 1 and refused.stderr.count("\n") == 1

@@ -25,7 +25,7 @@ _Keeper = Callable[[Service, asyncio.Event], Coroutine[None, None, None]]
 
 
 class _Log(logging.StreamHandler):  # type: ignore[type-arg]
-    """A grammar's notices come again with each reload, and are shown only the first time."""
+    """A grammar's notices come again with each reload, so each of their lines is shown once."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -34,9 +34,12 @@ class _Log(logging.StreamHandler):  # type: ignore[type-arg]
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.name == "olgm":
-            if record.getMessage() in self._shown:
+            heading, *rows = record.getMessage().split("\n")
+            if self._shown.issuperset(rows or [heading]):
                 return
-            self._shown.add(record.getMessage())
+            new = [row for row in rows if row not in self._shown]
+            self._shown.update(rows or [heading])
+            record.msg, record.args = "\n".join([heading, *new]), ()
         super().emit(record)
 
     def format(self, record: logging.LogRecord) -> str:

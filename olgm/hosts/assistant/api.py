@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 from websockets.asyncio.client import ClientConnection, connect
-from websockets.exceptions import WebSocketException
+from websockets.exceptions import ConnectionClosed, WebSocketException
 
 from olgm.errors import OlgmError
 from olgm.files import MEGABYTE, StrPath, read_text
@@ -136,6 +136,8 @@ async def connected(address: str, token: str) -> AsyncIterator[Connection]:
         raise
     except (OSError, ValueError, WebSocketException, msgspec.DecodeError) as error:
         problem = str(error).replace(token, "...")[:200] or "no answer in time"
+        if isinstance(error, ConnectionClosed):
+            problem = "the connection was closed"
         raise OlgmError(
             f"{address}: cannot reach Home Assistant there ({problem}); check that it is running, "
             "and that this is the address at which a browser opens it"
