@@ -157,7 +157,7 @@ def test_a_sentence_needs_its_context_and_keywords(caplog):
         ("{1..31:n}(st|nd|rd|th)", "twenty second", "22nd", {"n": "22"}),
         ("{1..31:n}(st|nd|rd|th)", "twelfth", "12th", {"n": "12"}),
         ("{1..999:a}-{1..999:b}%", "five ten percent", "5-10%", {"a": "5", "b": "10"}),
-        ("code {0..9:d} {0..9:d}", "code four two", "code 4 2", {"d": "4 2"}),
+        ("code {0..9:d} {0..9:d}", "code four two", "code 4 2", {"d": "4, 2"}),
     ],
 )
 def test_numbers_inside_words(template, said, text, slots):

@@ -73,7 +73,7 @@ def _meaning(text: str, found: RecognizeResult) -> Meaning:
     for entity in found.entities_list:
         if entity.value is not _SOMEWHERE:
             values.setdefault(str(entity.name), []).append(slot_text(entity.value).strip())
-    slots = {name: " ".join(each) for name, each in values.items()}
+    slots = {name: ", ".join(each) for name, each in values.items()}
     return Meaning(text, slots, str(found.intent.name))
 
 

@@ -150,7 +150,8 @@ def _with_names_marked(data: Mapping[str, Any]) -> dict[str, Any]:
     blocks = [block for intent in data["intents"].values() for block in intent["data"]]
     for each in (each for owner in (data, *blocks) for each in owner.get("lists", {}).values()):
         for value in each.get("values", ()):
-            if isinstance(value, dict) and value["in"] and value["in"] == value.get("out"):
+            name = value.get("out") if isinstance(value, dict) else None
+            if isinstance(name, str) and name.split() == value["in"].split():
                 value |= {"in": "", "metadata": _AS_TYPED}
     return data
 
