@@ -42,7 +42,7 @@ CLIPS = cache_folder() / "home-assistant-clips"
 PIPER = "en/en_GB/cori/high/en_GB-cori-high.onnx"
 VOICES = {"piper": "Piper cori", "en-us": "espeak-ng en-us", "en-gb+f3": "espeak-ng en-gb+f3"}
 CLIENTS = 8
-NEW_NAMES = ["Aquarium Lamp", "Hi-Fi Lamp", "Piano Lamp"]
+NEW_NAMES = ["Aquarium Lamp", "Hi-Fi Lamp", "Piano Lamp", "Window Lamp", "Corner Lamp"]
 
 AREAS = [
     "Kitchen", "Living Room", "Bedroom", "Bathroom", "Office", "Garage", "Hallway", "Dining Room",

@@ -1,6 +1,7 @@
 """Keeping a service's grammar up to date."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -21,6 +22,7 @@ async def reload(service: Service, load: Callable[[], Recognizer], name: object)
         _log.info("%s: loaded again", name)
     except OlgmError as error:
         _log.error("%s\nThe last good grammar stays in use.", error)
+    gc.collect()  # a grammar holds cycles, and would outlast several later ones
 
 
 async def watch(

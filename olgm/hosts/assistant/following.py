@@ -7,10 +7,11 @@ from functools import partial
 
 from olgm.files import StrPath
 from olgm.hosts.assistant.api import api_address
-from olgm.hosts.assistant.home import homes
+from olgm.hosts.assistant.home import Home, homes
 from olgm.hosts.assistant.sentences import SOURCE, Sentences
 from olgm.hosts.reloading import reload, versions
 from olgm.hosts.wyoming import Service
+from olgm.recognition.recognizer import Recognizer
 
 
 async def follow(
@@ -26,7 +27,7 @@ async def follow(
         async for home in changes:
             if loaded == (loaded := (home, versions(sentences.files()))):
                 continue
-            load = partial(sentences.recognizer, home, service.recognizer)
+            load = partial(_load, service, sentences, home)
             if ready.is_set():
                 await reload(service, load, SOURCE)
                 continue
@@ -36,3 +37,7 @@ async def follow(
                 *map(len, (*home.lists.values(), home.triggers)),
             )
             ready.set()
+
+
+def _load(service: Service, sentences: Sentences, home: Home) -> Recognizer:
+    return sentences.recognizer(home, service.recognizer)
