@@ -231,12 +231,16 @@ def accuracy(uri: str, intents: hassil.Intents, said: list[str]) -> list[str]:
     return errors
 
 
-def costs(served: Server, home: MockHome, paths: list[Path]) -> None:
+def speed(served: Server, paths: list[Path]) -> None:
+    """This comes first, since the server remembers what sentences mean."""
     before = cpu_seconds(served.pid)
     ask(served.uri, paths)
     each = (cpu_seconds(served.pid) - before) / len(paths)
-    print(f"\nA command takes {1000 * each:.0f} ms of CPU time.\n")
-    print("| A device is renamed | Live after, s | CPU time, s | Heard | Memory, MB | Peak, MB |")
+    print(f"A command takes the server {1000 * each:.0f} ms of CPU time.")
+
+
+def changes(served: Server, home: MockHome) -> None:
+    print("\n| A device is renamed | Live after, s | CPU time, s | Heard | Memory, MB | Peak, MB |")
     print("|---|---:|---:|---|---:|---:|")
     for name in NEW_NAMES:
         start, before = time.perf_counter(), cpu_seconds(served.pid)
@@ -266,8 +270,9 @@ def main() -> None:
     with mock_home(lists) as home:
         os.environ["HASS_TOKEN"] = home.token
         with server("--home-assistant", home.url, *model) as served:
+            speed(served, clips(said[:30]))
             errors += accuracy(served.uri, intents, said)
-            costs(served, home, clips(said[:30]))
+            changes(served, home)
     if options.show_errors:
         print(*errors, sep="\n", file=sys.stderr)
 
