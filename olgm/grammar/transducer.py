@@ -2,9 +2,10 @@
 
 import copy
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from olgm.core.evidence import Meaning
 from olgm.errors import OlgmError
 from olgm.grammar.language import Language
 from olgm.grammar.semantics import Script
@@ -73,6 +74,7 @@ class Transducer:
         self.reader = PLAIN
         self.language: Language | None = None  # if the grammar declares one
         self.said: dict[tuple[int, str, bool], int] = {}  # what `say` was given, and returned
+        self.matcher: Callable[[str], Meaning] | None = None  # gives text its meaning, for no tags
 
     @property
     def tokens(self) -> list[str]:
