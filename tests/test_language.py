@@ -115,7 +115,7 @@ def test_phrases_and_list_items_get_it_too(caplog):
     phrases = Grammar.from_phrases(["call Ann Lee", "call Bob", "call Anne Leigh"])
     assert listed(caplog, phrases, "sound the same") == ['"call Ann Lee" and "call Anne Leigh"']
     caplog.clear()
-    intents = {"intents": {"On": {"data": [{"sentences": ["turn on {name}"]}]}}}
+    intents = {"intents": {"On": {"data": [{"sentences": ["turn on {name}", "start {name} now"]}]}}}
     templates = Grammar.from_intents(intents, {"name": ["Hall Light", "fan", "Haul Light"]})
     (pair,) = listed(caplog, templates, "sound the same")
     assert "Hall Light" in pair and "Haul Light" in pair
@@ -123,6 +123,7 @@ def test_phrases_and_list_items_get_it_too(caplog):
 
 def test_names_with_digits_or_symbols_are_named_whole(caplog):
     names = ["2Pac", "Ke$ha", "deadmau5", "AC/DC", "U2", "Maroon 5", "21st", "7pm", "50%", "x-ray"]
+    names += [f"{number}kg" for number in range(10)]
     found = listed(caplog, Grammar.from_phrases(names), "symbols", dictionary={"u2": "Y UW T UW"})
     assert found == ["2Pac: two pac", "Ke$ha: kesha", "deadmau5: deadmau five", "AC/DC: ac dc"]
 
