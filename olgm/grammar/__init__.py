@@ -29,7 +29,6 @@ class _Source(Protocol):
 class _Recipe(NamedTuple):
     source: _Source
     lists: Items
-    language: Language | None  # where the source does not give its own
 
 
 class Grammar:
@@ -55,7 +54,7 @@ class Grammar:
         if isinstance(phrases, str | bytes) or not isinstance(phrases, Iterable):
             raise OlgmError('phrases: not a list; pass one such as ["lights on", "lights off"]')
         declared = declared_language(language, "phrases")
-        return cls(_in_language(compile_phrases(phrases, "phrases", "item"), declared))
+        return cls(compile_phrases(phrases, "phrases", "item", declared))
 
     @classmethod
     def from_jsgf(cls, text: str, lists: Lists | None = None) -> Self:
@@ -69,7 +68,7 @@ class Grammar:
     @classmethod
     def from_intents(cls, intents: Mapping[str, Any], lists: Lists | None = None) -> Self:
         """A grammar of Home Assistant's sentence templates, given as their file's mapping."""
-        return cls._from_templates(intents, "intents", lists)
+        return cls._compile(_templates(intents, "intents"), {}, lists)
 
     @classmethod
     def load(cls, path: StrPath, lists: Lists | None = None) -> Self:
@@ -83,27 +82,20 @@ class Grammar:
             case "templates":
                 from olgm.grammar.templates import parse_document
 
-                return cls._from_templates(parse_document(text, name), name, lists)
+                return cls._compile(_templates(parse_document(text, name), name), {}, lists)
         phrases = cls(compile_phrases(phrase_lines(text, name), name, "line"))
         return phrases.with_lists(lists) if lists else phrases
 
     @classmethod
-    def _from_templates(cls, data: Any, name: str, lists: Lists | None) -> Self:
-        source = _templates(data, name)
-        return cls._compile(source, {}, lists, declared_language(data.get("language"), name))
-
-    @classmethod
-    def _compile(
-        cls, source: _Source, kept: Items, lists: Lists | None, language: Language | None = None
-    ) -> Self:
+    def _compile(cls, source: _Source, kept: Items, lists: Lists | None) -> Self:
         given = read_lists(lists)
         if given and (unknown := given.keys() - (names := source.list_names())):
             raise OlgmError(
                 f"lists: the grammar uses no list called {', '.join(sorted(map(repr, unknown)))}; "
                 f"name one that it does use: {', '.join(sorted(names)) or 'it has none'}"
             )
-        recipe = _Recipe(source, kept | given, language)
-        return cls(_in_language(source.compile(recipe.lists), language), recipe=recipe)
+        recipe = _Recipe(source, kept | given)
+        return cls(source.compile(recipe.lists), recipe=recipe)
 
     @property
     def network(self) -> WordNetwork:
@@ -155,8 +147,7 @@ class Grammar:
         """The same grammar with these lists replaced. No file is read again."""
         if self._recipe is None:
             raise OlgmError(f"{self._transducer.name}: phrases have no named lists; use JSGF")
-        source, kept, language = self._recipe
-        return self._compile(source, kept, lists, language)
+        return self._compile(*self._recipe, lists)
 
     def read_by(self, reader: Reader) -> Self:
         """The same text and meanings, in the words that one model has for them."""
@@ -195,13 +186,6 @@ class Grammar:
 
     def __repr__(self) -> str:
         return f"<Grammar of {len(self.words):,} words from {self._transducer.name}>"
-
-
-def _in_language(machine: Transducer, language: Language | None) -> Transducer:
-    machine.language = language = language or machine.language
-    if language is None or language == machine.reader.language:
-        return machine
-    return machine.read_by(Reader(language=language))
 
 
 # Each format's libraries are imported when it is first read, which keeps start-up short.

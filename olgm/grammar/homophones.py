@@ -81,7 +81,8 @@ class _Paths:
     """The transducer with one step for each typed token, whatever its readings."""
 
     def __init__(self, machine: Transducer) -> None:
-        self._outputs = machine.outputs
+        self._outputs, self._matcher = machine.outputs, machine.matcher
+        self._compared: set[tuple[str, str]] = set()
         self.said: dict[int, tuple[str, bool, str]] = {}
         self.following: dict[int, list[int]] = defaultdict(list)
         for (source, token, is_name), end in machine.said.items():
@@ -99,7 +100,13 @@ class _Paths:
         """The entries that end in two edges, unless no sentence passes them."""
         if all(state in self._towards_start and to in self._towards_end for state, to in edges):
             one, other = (self._entry(*edge) for edge in edges)
-            yield one, other
+            if not self._matcher:
+                yield one, other
+            # Only the text counts, and hassil is slow, so each pair of texts is asked about once.
+            elif one.text != other.text and (one.text, other.text) not in self._compared:
+                self._compared.add((one.text, other.text))
+                one, other = (Entry(e.text, self._matcher(e.meaning.text)) for e in (one, other))
+                yield one, other
 
     def _entry(self, state: int, target: int) -> Entry:
         before, after = _walk(self._towards_start, state)[::-1], _walk(self._towards_end, target)

@@ -32,7 +32,7 @@ class Templates:
         self._notice_gaps(entries)
         sentences = outline(self._document, entries)
         self._notice_unused(entries, sentences)
-        machine = Transducer(self._document.source)
+        machine = Transducer(self._document.source, self._document.language)
         machine.matcher = Matcher(self._document, lists)
         opening, closing = machine.skip(START, machine.state()), machine.state()
         last = _fill(machine, sentences, machine.write(opening, EDGE))

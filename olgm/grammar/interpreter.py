@@ -12,7 +12,6 @@ from olgm.grammar.transducer import (
     START,
     Bracket,
     Call,
-    Intent,
     Joined,
     Output,
     Tag,
@@ -82,8 +81,8 @@ def _step(transducer: Transducer, frontier: _Frontier, word: str) -> tuple[_Fron
 
 
 def meaning_of(outputs: Iterable[Output]) -> Meaning:
-    """The text, slots and intent that one path writes."""
-    page, defaults, intent = _Page(), {}, ""
+    """The text and slots that one path writes."""
+    page = _Page()
     opened: list[tuple[Tag, _Mark]] = []
     for output in outputs:
         match output:
@@ -92,10 +91,6 @@ def meaning_of(outputs: Iterable[Output]) -> Meaning:
                 page.values.append(output)
             case Value(text, count):
                 page.values[-count:] = [text] + [""] * (count - 1)
-            case Intent(name):
-                intent = name
-            case Tag(name, value):
-                defaults[name] = value or ""
             case Bracket(tag, True, since):
                 marks = (mark for each, mark in reversed(opened) if each is since)
                 opened.append((tag, next(marks) if since else page.mark()))
@@ -106,7 +101,7 @@ def meaning_of(outputs: Iterable[Output]) -> Meaning:
                     page.close(tag, mark)
                     if tag is closed:
                         break
-    return Meaning(page.text(0), defaults | page.slots(), intent)
+    return Meaning(page.text(0), page.slots())
 
 
 class _Page:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from olgm.errors import OlgmError
+from olgm.grammar.language import Language
 from olgm.grammar.lists import LIKE_A_RANGE
 from olgm.grammar.transducer import END, START, Transducer
 
@@ -19,7 +20,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\ufeff]")
 _RULE_SYNTAX = re.compile(r"[|<>\[\]{}]|/[0-9.e-]{1,12}/(?![0-9])|(?<=[0-9]) ?\.\.(?= ?-?[0-9])")
 
 
-def compile_phrases(phrases: Iterable[str], source: str, unit: str) -> Transducer:
+def compile_phrases(
+    phrases: Iterable[str], source: str, unit: str, language: Language | None = None
+) -> Transducer:
     """A transducer of these phrases. Messages count them in `unit`s of `source`."""
     # Checking them all first refuses a bad list before any slow work is done.
     checked, words = [], 0
@@ -29,7 +32,7 @@ def compile_phrases(phrases: Iterable[str], source: str, unit: str) -> Transduce
         if (words := words + len(phrase.split())) > MAX_WORDS:
             raise _too_long(source)
         checked.append(phrase)
-    machine = Transducer(source)
+    machine = Transducer(source, language)
     for phrase in checked:
         state = START
         for token in phrase.split():

@@ -64,8 +64,7 @@ class Rules:
         sizes = {n: linker.size(Reference(n, r.line), module, 0) for n, r in module.rules.items()}
         if sum(sizes[reference.name] for reference in public) > MAX_STATES:
             raise too_large(source)
-        writer = _Writer(linker, Transducer(source))
-        writer.machine.language = module.language
+        writer = _Writer(linker, Transducer(source, module.language))
         for reference in public:
             writer.machine.skip(writer.add(reference, START, _Place(module)), END)
         return writer.machine

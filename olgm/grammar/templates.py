@@ -14,8 +14,9 @@ from hassil.intents import IntentData, Intents, RangeSlotList, SlotList, TextSlo
 from hassil.parser import ParseError
 
 from olgm.errors import OlgmError
+from olgm.grammar.language import ENGLISH, Language, declared_language
 from olgm.grammar.lists import numbers_between
-from olgm.grammar.text import spoken_words
+from olgm.grammar.text import Reader, spoken_words
 from olgm.grammar.transducer import MAX_STATES
 
 MAX_VALUES = 1_000_000  # in a document, with its aliases written out
@@ -64,6 +65,7 @@ class Document(NamedTuple):
     source: str
     sentences: list[Sentence]
     intents: Intents
+    language: Language | None
     data: dict[str, Any]
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -110,7 +112,8 @@ def read_document(data: object, source: str) -> Document:
     if not isinstance(data, Mapping) or not isinstance(data.get("intents"), Mapping):
         raise OlgmError(f"{source}: it has no intents; give a mapping with language and intents")
     _check_size(data, source)
-    reader = _Reader()
+    language = declared_language(data.get("language"), source)
+    reader = _Reader(Reader(language=language or ENGLISH))
     try:
         own = _with_names_marked(data)
         intents = Intents.from_dict({"language": "en", **own})
@@ -121,7 +124,7 @@ def read_document(data: object, source: str) -> Document:
             for block in intent.data
             for sentence in reader.sentences(str(name), block, intents)
         ]
-        return Document(source, sentences, intents, own)
+        return Document(source, sentences, intents, language, own)
     except OlgmError as error:
         problem = str(error)
     except RecursionError:
@@ -187,8 +190,8 @@ class _Scope:
 
 
 class _Reader:
-    def __init__(self) -> None:
-        self.place = ""
+    def __init__(self, reader: Reader) -> None:
+        self._reader, self.place = reader, ""
         self._groups: dict[object, Group] = {}
         self._slots: dict[object, Slot] = {}
         self._entries: dict[int, tuple[Entry, ...] | None] = {}
@@ -237,7 +240,7 @@ class _Reader:
         key = (name, id(known), repr(context))
         if key not in self._slots:
             if bounds := item.get_inline_range():
-                entries = _numbers(RangeSlotList(name, *bounds))
+                entries = _numbers(RangeSlotList(name, *bounds), self._reader)
             else:
                 entries = self._list(known, scope)
             self._slots[key] = Slot(name, entries, *context)
@@ -245,7 +248,7 @@ class _Reader:
 
     def _list(self, known: SlotList | None, scope: _Scope) -> tuple[Entry, ...] | None:
         if id(known) not in self._entries:
-            entries = _numbers(known) if isinstance(known, RangeSlotList) else None
+            entries = _numbers(known, self._reader) if isinstance(known, RangeSlotList) else None
             if isinstance(known, TextSlotList):
                 entries = tuple(self._entry(value, scope) for value in known.values)
                 if any(self._slots_in(entry.said) for entry in entries):
@@ -268,7 +271,7 @@ class _Reader:
         return self._used[part]
 
 
-def _numbers(numbers: RangeSlotList) -> tuple[Entry, ...] | None:
+def _numbers(numbers: RangeSlotList, reader: Reader) -> tuple[Entry, ...] | None:
     first, last = str(numbers.start), str(numbers.stop)
     texts = numbers_between(first, last, str(numbers.step))
     if numbers.fraction_type:
@@ -276,4 +279,6 @@ def _numbers(numbers: RangeSlotList) -> tuple[Entry, ...] | None:
         wholes = set(map(Decimal, texts))
         every = numbers_between(first, f"{Decimal(last) + 1 - Decimal(step)}", step)
         texts = [text for text in every if Decimal(text).to_integral("ROUND_FLOOR") in wholes]
-    return tuple(Entry(text if numbers.digits else " ".join(spoken_words(text))) for text in texts)
+    if not numbers.digits:
+        texts = [" ".join(spoken_words(text, reader)) for text in texts]
+    return tuple(map(Entry, texts))

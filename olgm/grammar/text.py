@@ -121,9 +121,9 @@ class Reader(NamedTuple):
 PLAIN = Reader()
 
 
-def spoken_words(text: str) -> Words:
+def spoken_words(text: str, reader: Reader = PLAIN) -> Words:
     """The plainest reading of `text`: lower case, numerals spelled out, punctuation gone."""
-    return tuple(word for choice in readings(text) for word in choice[0])
+    return tuple(word for choice in readings(text, reader) for word in choice[0])
 
 
 def unaccented(word: str) -> str:

@@ -51,11 +51,7 @@ class Value(NamedTuple):
     tokens: int
 
 
-class Intent(NamedTuple):
-    name: str
-
-
-Output = str | Tag | Bracket | Value | Intent  # a tag by itself gives its slot a default
+Output = str | Bracket | Value
 Trail = tuple["Trail", Output] | int  # a linked list of outputs, back to the number of an entry
 
 
@@ -65,14 +61,14 @@ class Transducer:
     Nothing ever leads back into a state that `say` returns, which lets equal prefixes share it.
     """
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, language: Language | None = None) -> None:
         self.name = name
         self.size = 2
         self.arcs: dict[int, dict[str, list[int]]] = {}
         self.skips: dict[int, list[tuple[int, float]]] = {}
         self.outputs: dict[int, Output] = {}
-        self.reader = PLAIN
-        self.language: Language | None = None  # if the grammar declares one
+        self.reader = Reader(language=language) if language else PLAIN
+        self.language = language  # if the grammar declares one
         self.said: dict[tuple[int, str, bool], int] = {}  # what `say` was given, and returned
         self.matcher: Callable[[str], Meaning] | None = None  # gives text its meaning, for no tags
 
