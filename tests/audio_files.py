@@ -1,6 +1,7 @@
 """Audio as recorders and pipes deliver it."""
 
 import io
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -42,12 +43,19 @@ def written(samples, rate=RATE, form="WAV", subtype=None):
 
 
 def compressed(samples, kind, **options):
-    form, codec, rate = LOSSY[kind]
+    return encoded(samples, *LOSSY[kind], **options)
+
+
+def encoded(samples, form, codec, rate, *, piped=False, start=0, **options):
+    """By FFmpeg, which cannot go back to finish the header if it is `piped`."""
     file = io.BytesIO()
-    with av.open(file, "w", form, container_options=options) as container:
+    target = SimpleNamespace(write=file.write) if piped else file
+    with av.open(target, "w", form, container_options=options) as container:
         stream = container.add_stream(codec, rate, layout="mono")
+        if codec == "wmav2":  # which has no default
+            stream.bit_rate = 64_000
         frame = av.AudioFrame.from_ndarray(soxr.resample(samples, RATE, rate)[None], "flt", "mono")
-        frame.sample_rate, frame.pts = rate, 0
+        frame.sample_rate, frame.pts = rate, start * rate
         container.mux(stream.encode(frame) + stream.encode())
     return file.getvalue()
 

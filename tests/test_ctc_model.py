@@ -1,6 +1,7 @@
 """A real neural model. These tests download wav2vec2, and skip without the ctc extra."""
 
 import json
+import shutil
 import socket
 from pathlib import Path
 
@@ -127,6 +128,35 @@ def test_the_hub_is_not_asked_to_convert_a_pickle(tiny, monkeypatch):
     with pytest.raises(OlgmError, match=r"model\.safetensors"):
         load_model("example/only-a-pickle")
     assert not attempts
+
+
+@pytest.fixture
+def cached(tiny, tmp_path_factory, monkeypatch):
+    """The tiny model in the hub's cache, as example/tiny."""
+    cache, commit = tmp_path_factory.mktemp("hub"), "0" * 40
+    shutil.copytree(tiny, snapshot := cache / "models--example--tiny/snapshots" / commit)
+    (refs := cache / "models--example--tiny/refs").mkdir()
+    (refs / "main").write_text(commit)
+    monkeypatch.setattr(ctc.huggingface_hub.constants, "HF_HUB_CACHE", str(cache))
+    return snapshot
+
+
+def test_a_cached_model_starts_with_no_network_call(cached, monkeypatch):
+    attempts = []
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *where, **_: attempts.append(where) or [])
+    monkeypatch.setattr(ctc.huggingface_hub.HfApi, "repo_info", lambda *_, **__: attempts.append(1))
+    assert load_model("example/tiny").alphabet.blank == 3
+    assert not attempts
+
+
+def test_a_download_that_was_interrupted_is_finished(cached, tiny, monkeypatch):
+    (cached / "model.safetensors").unlink()
+
+    def download(*_, local_files_only, **__):
+        return str(cached if local_files_only else tiny)
+
+    monkeypatch.setattr(ctc.huggingface_hub, "snapshot_download", download)
+    assert load_model("example/tiny").alphabet.blank == 3
 
 
 def test_code_that_comes_with_a_model_is_not_run(tmp_path):

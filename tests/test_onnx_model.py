@@ -17,7 +17,7 @@ from olgm.audio import read_audio
 LETTERS = "abcdefghijklmnopqrstuvwxyz"
 
 
-def write_model(folder, kind, bands=80):
+def write_model(folder, kind, bands=80, normalization="per_feature"):
     """One random layer, whose best token changes with the least change in its features."""
     is_nemo = kind.startswith("EncDec")
     tokens = [*LETTERS, "<blk>"] if is_nemo else ["<blk>", *LETTERS]
@@ -36,7 +36,7 @@ def write_model(folder, kind, bands=80):
     weights -= 0.95 * weights.mean(axis=0)  # or the level alone would decide
     model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "weights"))
     facts = {"model_type": kind, "vocab_size": "27", "subsampling_factor": "1"}
-    onnx.helper.set_model_props(model, facts | {"normalize_type": "per_feature" * is_nemo})
+    onnx.helper.set_model_props(model, facts | {"normalize_type": normalization * is_nemo})
     onnx.save(model, folder / "model.onnx")
 
 
@@ -81,7 +81,10 @@ def test_what_cannot_be_used_is_named(tmp_path):
 
     write_model(tmp_path, "sense_voice_ctc")
     refused("sense_voice_ctc model is not supported")
-    write_model(tmp_path, "EncDecCTCModel")
+    write_model(tmp_path, "EncDecCTCModel", normalization="all_features")
+    refused("normalize_type, all_features, is not supported")
+    write_model(tmp_path, "EncDecCTCModel", normalization="NA")
+    assert load_model(tmp_path).frame_seconds == 0.01
     (tmp_path / "tokens.txt").write_text("<blk> 0\r\n  1\r\n\r\n")
     refused("scores 27 tokens and the list has 2")
     (tmp_path / "tokens.txt").write_text("a 0")

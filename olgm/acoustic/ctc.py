@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -97,9 +97,17 @@ def log_mel(samples: Floats, extractor: Any) -> Floats:
 
 
 def _load(source: str) -> tuple[Any, Any, Any]:
+    if not Path(source).is_dir():
+        # The hub may stall, so it is asked only if the cache has no copy that loads.
+        with suppress(OlgmError):
+            return _load_copy(source, download=False)
+    return _load_copy(source, download=True)
+
+
+def _load_copy(source: str, download: bool) -> tuple[Any, Any, Any]:
     library: Any = transformers
     try:
-        folder = _local_copy(source)
+        folder = _local_copy(source, download)
         with _quiet(library.logging):
             network, report = library.AutoModelForCTC.from_pretrained(
                 folder,
@@ -124,12 +132,14 @@ def _load(source: str) -> tuple[Any, Any, Any]:
     return network.eval(), extractor, tokenizer
 
 
-def _local_copy(source: str) -> str:
+def _local_copy(source: str, download: bool) -> str:
     """Given a name, transformers would ask the hub to convert weights that are only a pickle."""
     if Path(source).is_dir():
         return source
     wanted = ["*.json", "*.txt", "*.model", "model.safetensors", "model-*.safetensors"]
-    return huggingface_hub.snapshot_download(source, allow_patterns=wanted, ignore_patterns="*/*")
+    return huggingface_hub.snapshot_download(
+        source, allow_patterns=wanted, ignore_patterns="*/*", local_files_only=not download
+    )
 
 
 @contextmanager

@@ -25,6 +25,7 @@ SHERPA_RATE = 16_000
 BLANKS = ("<blk>", "<eps>", "<blank>")  # in the order in which sherpa-onnx tries them
 NEMO_TYPES = ("EncDecCTCModel", "EncDecCTCModelBPE", "EncDecHybridRNNTCTCBPEModel")
 KALDI_SCALES = {"zipformer2_ctc": 1.0, "wenet_ctc": 32768.0}  # of the samples, by model type
+NORMALIZATIONS = ("per_feature", "", "NA")  # NeMo writes NA for none
 
 _Feed = Callable[[Floats], list[Any]]  # from samples to a network's inputs, in their order
 _T = TypeVar("_T")
@@ -115,6 +116,11 @@ def _sherpa_feed(session: Any, file: Path) -> _Feed:
             f"{file}: this {kind[:40] or 'unnamed'} model is not supported; use one that is not "
             f"streaming, of the type {', '.join([*NEMO_TYPES, *KALDI_SCALES])}"
         )
+    if (normalization := facts.get("normalize_type", "")) not in NORMALIZATIONS:
+        raise OlgmError(
+            f"{file}: its normalize_type, {normalization[:40]}, is not supported; use a model "
+            "whose features are normalized per_feature, or not at all"
+        )
     options = fbank.FbankOptions()
     frame, mel = options.frame_opts, options.mel_opts
     frame.dither, frame.snip_edges, mel.high_freq = 0, False, -400
@@ -131,7 +137,7 @@ def _sherpa_feed(session: Any, file: Path) -> _Feed:
         frames = np.array([bank.get_frame(i) for i in range(bank.num_frames_ready)], np.float32)
         if is_nemo:
             frames = np.log(frames + FLOOR)
-        if facts.get("normalize_type") == "per_feature":
+        if normalization == "per_feature":
             frames = normalize(frames)
         return [(frames.T if is_nemo else frames)[None], np.array([len(frames)], np.int64)]
 

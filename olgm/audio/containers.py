@@ -1,5 +1,7 @@
 """Decoding audio that has a header, with FFmpeg through PyAV."""
 
+import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase, BytesIO
@@ -11,13 +13,16 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
+from olgm.audio.gap import Gap
+from olgm.audio.promises import Promise, promise
+from olgm.audio.track import Track
 from olgm.errors import OlgmError
 
 # Playlists and protocols are left out, so that a file cannot make FFmpeg open anything else.
-FORMATS = "wav,w64,aiff,au,caf,nistsphere,ircam,flac,wv,ogg,mp3,aac,mov,matroska,asf,amr"
+BARE_FORMATS = "mp3,aac,ac3,eac3,mpegts"  # which have no signature
+FORMATS = f"wav,w64,aiff,au,caf,nistsphere,ircam,flac,wv,ogg,mov,matroska,asf,amr,{BARE_FORMATS}"
 OPTIONS = {"format_whitelist": FORMATS, "protocol_whitelist": "none", "max_probe_packets": "1"}
 LIVE_OPTIONS = {"analyzeduration": "1"}  # by default FFmpeg studies seconds of a stream first
-TAGS = (b"ID3", b"TAG", b"APETAG")  # which lie between MP3 files that were joined
 TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "flt": "f4", "dbl": "f8"}
 BLOCK_SAMPLES = 1 << 16
 LEAD_IN = 1.0  # seconds decoded before a stretch, since a lossy frame depends on earlier ones
@@ -27,23 +32,36 @@ class Pipe:
     """A stream that cannot seek, with its first bytes put back."""
 
     def __init__(self, head: bytes, stream: BufferedIOBase) -> None:
-        self._head, self._stream = head, stream
+        self._head, self._stream, self._count = head, stream, 0
 
     def read(self, size: int) -> bytes:
         try:
             data, self._head = self._head[:size], self._head[size:]
-            return data or self._stream.read1(size)  # without waiting for all of `size`
+            data = data or self._stream.read1(size)  # without waiting for all of `size`
         except KeyboardInterrupt as interrupt:
             raise _Interrupted from interrupt
+        self._count += len(data)
+        return data
+
+    def holds(self, size: int) -> bool:
+        """Whether it has this many bytes in all. Those that are still unread are used up."""
+        while self._count < size and self.read(min(size - self._count, BLOCK_SAMPLES)):
+            pass
+        return self._count >= size
 
 
 class _File:
     """A file whose failed seeks are left to FFmpeg, since PyAV would print a traceback for each."""
 
-    def __init__(self, file: BufferedIOBase) -> None:
-        self.read, self.tell, self._seek = file.read, file.tell, file.seek
+    def __init__(self, file: BufferedIOBase, sized: bool) -> None:
+        self.read, self.tell, self._seek, self._sized = file.read, file.tell, file.seek, sized
+
+    def holds(self, size: int) -> bool:
+        return not size or self._seek(0, os.SEEK_END) >= size
 
     def seek(self, offset: int, whence: int) -> int:
+        if whence == os.SEEK_END and not self._sized:
+            return -1
         try:
             return self._seek(offset, whence)
         except (OSError, ValueError, OverflowError):  # a damaged header can point anywhere
@@ -56,33 +74,39 @@ class _Interrupted(Exception):
 
 @contextmanager
 def decode(
-    file: BufferedIOBase | Pipe, name: str | None, start: float, endless: bool
-) -> Iterator[tuple[Iterator[NDArray[Any]], float, int]]:
+    file: BufferedIOBase | Pipe,
+    head: bytes,
+    form: str | None,
+    name: str,
+    start: float,
+    endless: bool,
+) -> Iterator[tuple[Iterator[NDArray[Any] | Gap], float, int]]:
     """Give blocks from at most `start` seconds on, their rate, and the samples before them.
 
-    `name` is the format's, if it is known. An `endless` WAV runs on past its stated length.
+    `head` is the first bytes, and `form` is FFmpeg's name for the format, if it is known. An
+    `endless` WAV runs on past its stated length.
     """
     live = isinstance(file, Pipe)
-    source = file if isinstance(file, Pipe) else _File(file)
+    # Told the size of an ASF file that was cut, FFmpeg would drop the length that it states.
+    source = file if isinstance(file, Pipe) else _File(file, sized=form != "asf")
     options = OPTIONS | (LIVE_OPTIONS if live else {}) | {"ignore_length": str(int(endless))}
     try:
         with av.open(
-            source, "r", name, container_options=options, metadata_errors="ignore"
+            source, "r", form, container_options=options, metadata_errors="ignore"
         ) as container:
-            if not container.streams.audio or not container.streams.audio[0].codec_context:
-                raise OlgmError("it has no audio in a known encoding; convert it to WAV or FLAC")
-            codec = container.streams.audio[0].codec_context
-            if "g726" in codec.name:  # its writers disagree on the order of the bits
-                raise OlgmError("its G.72x coding cannot be read reliably; convert it to PCM")
-            codec.thread_count = 1
-            frames, skipped = _frames(container), 0
+            codec = _first_codec(container, name)
+            piped_mp3 = live and container.format.name == "mp3"
+            promised = _promise_in(head) if piped_mp3 else promise(container, head)
+            track = Track(container, promised, source.holds)
+            frames, skipped = track.frames(), 0
             if (first := next(frames, None)) is None:
-                yield iter([]), container.streams.audio[0].rate, 0
+                yield iter([]), codec.sample_rate, 0
                 return
             # Time starts again in each link of a chained Ogg, so it cannot be sought.
-            if start > 2 * LEAD_IN and not live and container.format.name != "ogg":
-                first, frames, skipped = _seek(container, first, start)
-            rate = first.sample_rate
+            seekable = not live and container.format.name != "ogg"
+            if start > 2 * LEAD_IN and seekable and not isinstance(first, Gap):
+                first, frames, skipped = _seek(track, first, start)
+            rate = codec.sample_rate if isinstance(first, Gap) else first.sample_rate
             yield _blocks(chain([first], frames), rate, 0 if live else BLOCK_SAMPLES), rate, skipped
     except av.FFmpegError as error:
         raise OlgmError(
@@ -93,54 +117,70 @@ def decode(
         raise KeyboardInterrupt from None
 
 
-def is_mpeg(head: bytes) -> bool:
-    """Whether these first bytes of a stream decode as MP3 or AAC."""
-    options = OPTIONS | {"format_whitelist": "mp3,aac"}
+def is_compressed(head: bytes) -> bool:
+    """Whether these first bytes of a stream are of a format that has no signature."""
     try:
-        with av.open(BytesIO(head), "r", container_options=options) as container:
+        with _open_head(head) as container:
+            if container.format.name == "mpegts":  # whose audio may start later
+                return bool(container.streams)
             return len(list(islice(container.decode(audio=0), 2))) == 2
     except av.FFmpegError:
         return False
 
 
-def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
-    """The first audio track. Only its last packet may be damaged, as a stopped recorder's is."""
-    stream = container.streams.audio[0]
-    damage, last = None, None
-    for packet in container.demux(stream):
-        if damage and packet.size:
-            raise OlgmError("it is damaged part of the way through; copy or record it again")
-        try:
-            for last in packet.decode():
-                yield last
-        except av.InvalidDataError as error:
-            damage = None if bytes(packet).startswith(TAGS) else error
-    if damage and not last:
-        raise damage
-    # Only FLAC states a length that can be trusted.
-    if container.format.name == "flac" and stream.duration:
-        reached = (last.pts or 0) + last.samples if last else 0
-        if reached < stream.duration:
-            raise OlgmError("it is shorter than its header says; copy or record it again")
+def _open_head(head: bytes) -> InputContainer:
+    options = OPTIONS | {"format_whitelist": BARE_FORMATS}
+    return av.open(BytesIO(head), "r", container_options=options, metadata_errors="ignore")
+
+
+def _first_codec(container: InputContainer, name: str) -> av.AudioCodecContext:
+    streams = container.streams.audio
+    if not streams or not (codec := streams[0].codec_context):
+        raise OlgmError("it has no audio in a known encoding; convert it to WAV or FLAC")
+    if "g726" in codec.name:  # its writers disagree on the order of the bits
+        raise OlgmError("its G.72x coding cannot be read reliably; convert it to PCM")
+    if len(streams) > 1:
+        facts = [streams[0].metadata.get("title", "")[:80], streams[0].language, codec.name]
+        logging.getLogger("olgm").warning(
+            f"{name}: it has {len(streams)} audio tracks, and only track 1 "
+            f"({', '.join(fact for fact in facts if fact and fact != 'und')}) is read. "
+            "To use another, save it as a file of its own."
+        )
+    return codec
+
+
+def _promise_in(head: bytes) -> Promise:
+    """FFmpeg ignores an MP3's stated length on a pipe, but not in a file of its first bytes."""
+    try:
+        with _open_head(head) as container:
+            return promise(container, head)
+    except av.FFmpegError:
+        return Promise()
 
 
 def _seek(
-    container: InputContainer, first: av.AudioFrame, start: float
-) -> tuple[av.AudioFrame, Iterator[av.AudioFrame], int]:
+    track: Track, first: av.AudioFrame, start: float
+) -> tuple[av.AudioFrame, Iterator[av.AudioFrame | Gap], int]:
     origin = first.time or 0.0
-    container.seek(round((origin + start - LEAD_IN) * av.time_base))
-    frames = _frames(container)
-    found = next(frames, None)
+    track.seek(origin + start - LEAD_IN)
+    frames = track.frames()
+    found = next((frame for frame in frames if not isinstance(frame, Gap)), None)
     if found is None or found.time is None or found.time - origin > start:
         raise OlgmError(f"it has no audio at {start} s; give times in seconds")
     return found, frames, round((found.time - origin) * found.sample_rate)
 
 
-def _blocks(frames: Iterator[av.AudioFrame], rate: int, size: int) -> Iterator[NDArray[Any]]:
+def _blocks(
+    frames: Iterator[av.AudioFrame | Gap], rate: int, size: int
+) -> Iterator[NDArray[Any] | Gap]:
     """Frames joined into blocks of about `size` samples, since each block has a fixed cost."""
     held: list[NDArray[Any]] = []
     count = 0
     for frame in frames:
+        if isinstance(frame, Gap):
+            yield from [np.concatenate(held), frame] if held else [frame]
+            held, count = [], 0
+            continue
         if frame.sample_rate != rate:
             raise OlgmError("its sample rate changes part of the way through; convert it to one")
         samples = _samples(frame)
@@ -157,10 +197,10 @@ def _blocks(frames: Iterator[av.AudioFrame], rate: int, size: int) -> Iterator[N
 
 def _samples(frame: av.AudioFrame) -> NDArray[Any]:
     """Shaped (samples, channels)."""
-    if (kind := TYPES.get(frame.format.name.removesuffix("p"))) is None:
+    form, count, planes = frame.format, frame.samples, frame.planes
+    if (kind := TYPES.get(form.name.removesuffix("p"))) is None:
         raise OlgmError("it has 64-bit integer samples; convert it to 16 or 24 bits")
-    if frame.format.is_planar:
-        planes = [np.frombuffer(memoryview(plane), kind, frame.samples) for plane in frame.planes]
-        return np.array(planes).T
-    count = frame.samples * frame.layout.nb_channels
-    return np.frombuffer(memoryview(frame.planes[0]), kind, count).reshape(frame.samples, -1)
+    if len(planes) > 1:
+        return np.array([np.frombuffer(memoryview(plane), kind, count) for plane in planes]).T
+    channels = 1 if form.is_planar else frame.layout.nb_channels
+    return np.ndarray((count, channels), kind, memoryview(planes[0]))

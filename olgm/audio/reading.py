@@ -7,7 +7,7 @@ import tempfile
 import wave
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BufferedIOBase
 from typing import IO, Any, cast
 
@@ -15,22 +15,25 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olgm.arrays import Floats
+from olgm.audio.gap import Gap
 from olgm.audio.samples import MAX_CHANNELS, MIN_RATE, Resampler, check_rate
 from olgm.errors import OlgmError, check_count
 from olgm.files import StrPath, unreadable
 
-Blocks = Iterator[NDArray[Any]]
+Blocks = Iterator[NDArray[Any] | Gap]
 
-HEAD = 12  # bytes
+HEAD = 64  # bytes
 # Any bytes are valid raw PCM, so only a signature can say that they are something else. A group's
 # name is FFmpeg's for that format, which spares it the search.
 SIGNATURE = re.compile(
     rb"(?P<wav>(RIF[FX]|RF64)....WAVE)|(?P<flac>fLaC)|(?P<caf>caff)|(?P<mov>....ftyp)"
-    rb"|RIFF|riff|FORM|\.snd|NIST|wvpk|OggS|\x1aE\xdf\xa3|0&\xb2u|#!AMR|ID3[\2-\4]",
+    rb"|(?P<asf>0&\xb2u)|(?P<wv>wvpk)|RIFF|riff|FORM|\.snd|NIST|OggS|\x1aE\xdf\xa3|#!AMR"
+    rb"|ID3[\2-\4]|FLV\1|\0\0\1\xba",
     re.DOTALL,
 )
-MPEG_SYNC = re.compile(rb"\xff[\xe2\xe3\xf0-\xf3\xf8-\xfb]")  # which may just be a sample
-MPEG_HEAD = 8192  # bytes, which hold several frames
+# How MPEG audio, AC-3, MPEG-TS and its Blu-ray form start, which may also just be samples.
+SYNC = re.compile(rb"\xff[\xe2-\xe7\xf0-\xff]|\x0bw|G|....G@", re.DOTALL)
+LONG_HEAD = 8192  # bytes, which hold several frames
 TRAILER = 1024  # bytes of tags that may follow a WAV
 BLOCK_BYTES = 1 << 17
 ENDLESS = 1 << 62
@@ -69,8 +72,11 @@ def check_stretch(start: float, end: float | None) -> None:
 
 
 @contextmanager
-def open_audio(audio: Audio) -> Iterator[tuple[Iterator[ArrayLike], float]]:
-    """Give blocks of samples and their rate. Errors raised meanwhile name the file."""
+def open_audio(audio: Audio, *, gaps: bool = False) -> Iterator[tuple[Iterator[ArrayLike], float]]:
+    """Give blocks of samples and their rate. Errors raised meanwhile name the file.
+
+    Lost audio is an error, unless `gaps` asks for a `Gap` in its place.
+    """
     if isinstance(audio, tuple | list) and len(audio) == 2:
         yield iter([audio[0]]), audio[1]
         return
@@ -84,10 +90,10 @@ def open_audio(audio: Audio) -> Iterator[tuple[Iterator[ArrayLike], float]]:
         with ExitStack() as stack:
             if isinstance(file, str | os.PathLike):
                 file = stack.enter_context(open(file, "rb"))  # noqa: PTH123
-            blocks, rate, skipped = _open(file, audio, stack)
+            blocks, rate, skipped = _open(file, str(name), audio, stack)
             if audio.start or audio.end:
                 blocks = _stretch(blocks, rate, skipped, audio)
-            yield blocks, rate
+            yield _reported(blocks, str(name), gaps), rate
     except OSError as error:
         raise unreadable(name, error) from error
     except OlgmError as error:
@@ -101,7 +107,19 @@ def read_audio(audio: Audio, sample_rate: int) -> Floats:
         return np.concatenate([*map(resampler.convert, blocks), resampler.convert([], last=True)])
 
 
-def _open(file: BufferedIOBase, audio: Recording, stack: ExitStack) -> tuple[Blocks, float, int]:
+def _reported(blocks: Blocks, name: str, gaps: bool) -> Blocks:
+    for block in blocks:
+        if not isinstance(block, Gap):
+            yield block
+        elif gaps:
+            yield replace(block, cause=f"{name} {block.cause}")
+        else:
+            raise OlgmError(f"it {block.cause}; copy or record it again")
+
+
+def _open(
+    file: BufferedIOBase, name: str, audio: Recording, stack: ExitStack
+) -> tuple[Blocks, float, int]:
     """The blocks, their rate, and how many samples before `audio.start` were passed over."""
     head = file.read(HEAD)
     if not head:  # a recorder that was stopped at once
@@ -109,15 +127,15 @@ def _open(file: BufferedIOBase, audio: Recording, stack: ExitStack) -> tuple[Blo
     signature = SIGNATURE.match(head)
     if audio.raw_rate and not signature:
         raw = True
-        if MPEG_SYNC.match(head):
-            from olgm.audio.containers import is_mpeg
+        if SYNC.match(head):
+            from olgm.audio.containers import is_compressed
 
-            head += file.read(MPEG_HEAD)
-            raw = not is_mpeg(head)
+            head += file.read(LONG_HEAD)
+            raw = not is_compressed(head)
         if raw:
             return _pcm_blocks(head, file, audio.raw_channels), audio.raw_rate, 0
 
-    name = signature.lastgroup if signature else None
+    form = signature.lastgroup if signature else None
     # A recorder states a WAV's length last: never on a pipe, and not if it is killed.
     endless = head.startswith(b"RIFF")
     if file.seekable():
@@ -126,23 +144,25 @@ def _open(file: BufferedIOBase, audio: Recording, stack: ExitStack) -> tuple[Blo
         endless = endless and size > int.from_bytes(head[4:8], "little") + TRAILER
         file.seek(origin)
         if (
-            name == "wav"
+            form == "wav"
             and not endless
             and (plain := _plain_wav(file, origin + size, audio.start))
         ):
             return plain
         file.seek(origin)
-    elif name in ("caf", "mov"):  # the index may come last, so a pipe will not do
+    elif form in ("caf", "mov", "wv"):  # FFmpeg must seek in these, so a pipe will not do
         copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         copy.write(head)
         shutil.copyfileobj(file, copy)
         copy.seek(0)
         file = copy
+    elif head.startswith((b"ID3", b"\xff")):  # an MP3 states its length in its first frame
+        head += file.read(max(LONG_HEAD - len(head), 0))
 
     from olgm.audio.containers import Pipe, decode  # FFmpeg takes a while to load
 
     source = file if file.seekable() else Pipe(head, file)
-    return stack.enter_context(decode(source, name, audio.start, endless))
+    return stack.enter_context(decode(source, head, form, name, audio.start, endless))
 
 
 def _plain_wav(file: BufferedIOBase, end: int, start: float) -> tuple[Blocks, float, int] | None:
@@ -174,7 +194,11 @@ def _stretch(blocks: Blocks, rate: float, position: int, audio: Recording) -> Bl
     first = round(audio.start * rate)
     stop = round(audio.end * rate) if audio.end else ENDLESS
     for block in blocks:
-        yield block[max(first - position, 0) : stop - position]
+        inside = slice(max(first - position, 0), stop - position)
+        if isinstance(block, Gap):  # even an earlier one leaves the stretch's place in doubt
+            yield replace(block, samples=len(range(len(block))[inside]))
+        else:
+            yield block[inside]
         if (position := position + len(block)) >= stop:
             return
     if position <= first or (audio.end or 0) > position / rate + OVERSHOOT:

@@ -1,6 +1,5 @@
 """Finding the utterances in continuous audio, and recognizing each as it ends."""
 
-import logging
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from numbers import Real
@@ -9,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
-from numpy.typing import ArrayLike
 
 from olgm.arrays import Floats
-from olgm.audio import Audio, Resampler, open_audio
+from olgm.audio import Audio
 from olgm.audio.silero import FRAME, RATE
 from olgm.audio.voice import VoiceDetector
-from olgm.capture import Chunks, Gap
+from olgm.capture import Chunks, Timeline
 from olgm.core.evidence import Hypothesis
 from olgm.core.result import Result
 from olgm.errors import OlgmError
@@ -76,7 +74,8 @@ class Listener:
 
         `on_partial` is called with the unverified words so far, whenever they change.
         """
-        settings, feed = self.endpointing, _Feed(audio)
+        settings, timeline = self.endpointing, Timeline(audio, RATE)
+        feed = _Feed(timeline)
         recent = deque[Floats](maxlen=_frames(settings.before) + 1)
         take: _Take | None = None
         for index, (frame, probability) in enumerate(feed):
@@ -90,27 +89,26 @@ class Listener:
             else:
                 continue
             if take.ended:
-                yield take.finish(feed.losses)
+                yield take.finish(timeline)
                 take, feed.idle = None, True
             elif on_partial and index % PARTIAL_FRAMES == 0 and (words := take.news()):
                 on_partial(words)
         if take:
-            yield take.finish(feed.losses)
+            yield take.finish(timeline)
 
 
 class _Feed:
     """Audio as the detector's frames, each with its probability of speech."""
 
-    def __init__(self, audio: Audio | Chunks) -> None:
-        self._audio = audio
+    def __init__(self, blocks: Iterable[Floats]) -> None:
+        self._blocks = blocks
         self._detector = VoiceDetector()
         self.idle = True
-        self.losses: list[tuple[float, float]] = []  # from and to, in seconds
 
     def __iter__(self) -> Iterator[tuple[Floats, float]]:
         held: list[Floats] = []
         count = 0
-        for block in self._blocks():
+        for block in self._blocks:
             held.append(block)
             if (count := count + len(block)) < (IDLE_FRAMES if self.idle else 1) * FRAME:
                 held[-1] = block.copy()  # the caller may use its buffer again
@@ -128,34 +126,6 @@ class _Feed:
         for at in range(0, len(samples), BLOCK_FRAMES * FRAME):
             frames = samples[at : at + BLOCK_FRAMES * FRAME].reshape(-1, FRAME)
             yield from zip(frames, self._detector.probabilities(frames), strict=True)
-
-    def _blocks(self) -> Iterator[Floats]:
-        match self._audio:
-            case (Iterator() as chunks, rate):
-                yield from self._resampled(chunks, rate)
-            case audio:
-                with open_audio(audio) as (blocks, rate):
-                    yield from self._resampled(blocks, rate)
-
-    def _resampled(self, chunks: Iterator[ArrayLike], rate: float) -> Iterator[Floats]:
-        resampler, count = Resampler(rate, RATE), 0
-        lost_from: float | None = None
-        for chunk in chunks:
-            block, now = resampler.convert(chunk), count / rate
-            count += len(chunk)  # type: ignore[arg-type]
-            if isinstance(chunk, Gap):
-                if lost_from is None:
-                    logging.getLogger("olgm").warning(
-                        f"Audio was lost at {now:.2f} s, because the program fell behind the "
-                        "microphone. Speech that it cut is rejected."
-                    )
-                    lost_from = now
-                    self.losses.append((now, now))
-                self.losses[-1] = (lost_from, count / rate)
-            else:
-                lost_from = None
-            yield block
-        yield resampler.convert([], last=True)
 
 
 class _Take:
@@ -198,12 +168,12 @@ class _Take:
         self._reported = words.text
         return self._shifted(words)
 
-    def finish(self, losses: Iterable[tuple[float, float]]) -> Utterance:
+    def finish(self, timeline: Timeline) -> Utterance:
         end = (self._first_sample + self._samples) / RATE
         # Audio lost within a pause of the speech may have held more of the same sentence.
         earliest = self._onset - self._settings.pause
-        latest = end + len(self._held) * FRAME_SECONDS
-        if self._too_long or any(first < latest and earliest < last for first, last in losses):
+        latest = end + len(self._held) * FRAME_SECONDS + 1 / RATE  # resampling rounds the end
+        if self._too_long or timeline.lost_between(earliest, latest):
             # A piece cut out of longer speech must never pass for a command.
             result = Result(False, "", {}, 0.0, "no_complete_sentence", [])
         else:
