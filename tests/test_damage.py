@@ -210,6 +210,14 @@ def test_a_tag_at_the_end_is_no_damage(said, name):
     np.testing.assert_array_equal(found, read_audio(Recording(io.BytesIO(data)), RATE))
 
 
+def test_a_change_of_channels_is_no_damage(said):
+    data = written(said, form="MP3") + written(np.outer(said, (1, 1)), form="MP3")
+    found = read_audio(Recording(io.BytesIO(data)), RATE)
+    assert len(found) == pytest.approx(2 * len(said), abs=0.25 * RATE)
+    assert len(read_audio(Recording(io.BytesIO(data), 7), RATE)) > 2 * RATE
+    assert found[len(said) :].std() == pytest.approx(said.std(), rel=0.15)
+
+
 def test_a_wav_that_counts_its_header_twice_is_whole(said):
     data = bytearray(written(said))
     data[4:8], data[40:44] = struct.pack("<I", len(data) + 36), struct.pack("<I", len(data))

@@ -174,33 +174,43 @@ def _blocks(
     frames: Iterator[av.AudioFrame | Gap], rate: int, size: int
 ) -> Iterator[NDArray[Any] | Gap]:
     """Frames joined into blocks of about `size` samples, since each block has a fixed cost."""
-    held: list[NDArray[Any]] = []
-    count = 0
+    held, channels = av.AudioFifo(), 0
     for frame in frames:
         if isinstance(frame, Gap):
-            yield from [np.concatenate(held), frame] if held else [frame]
-            held, count = [], 0
+            yield from _emptied(held)
+            yield frame
             continue
         if frame.sample_rate != rate:
             raise OlgmError("its sample rate changes part of the way through; convert it to one")
-        samples = _samples(frame)
-        if held and samples.shape[1] != held[0].shape[1]:
-            yield np.concatenate(held)
-            held, count = [], 0
-        held.append(samples)
-        if (count := count + samples.size) >= size:
-            yield np.concatenate(held)
-            held, count = [], 0
-    if held:
-        yield np.concatenate(held)
+        frame.pts = None  # or the queue would insist on exact times
+        # Not every release of PyAV checks the channels itself.
+        before, channels = channels, frame.layout.nb_channels
+        if channels != before or not _joined(held, frame):
+            yield from _emptied(held)
+            (held := av.AudioFifo()).write(frame)
+        if held.samples >= size:
+            yield from _emptied(held)
+    yield from _emptied(held)
+
+
+def _joined(queue: av.AudioFifo, frame: av.AudioFrame) -> bool:
+    try:
+        queue.write(frame)
+    except ValueError:  # its samples are of another type
+        return False
+    return True
+
+
+def _emptied(queue: av.AudioFifo) -> list[NDArray[Any]]:
+    return [] if (frame := queue.read()) is None else [_samples(frame)]
 
 
 def _samples(frame: av.AudioFrame) -> NDArray[Any]:
     """Shaped (samples, channels)."""
-    form, count, planes = frame.format, frame.samples, frame.planes
-    if (kind := TYPES.get(form.name.removesuffix("p"))) is None:
+    if (kind := TYPES.get(frame.format.name.removesuffix("p"))) is None:
         raise OlgmError("it has 64-bit integer samples; convert it to 16 or 24 bits")
-    if len(planes) > 1:
-        return np.array([np.frombuffer(memoryview(plane), kind, count) for plane in planes]).T
-    channels = 1 if form.is_planar else frame.layout.nb_channels
-    return np.ndarray((count, channels), kind, memoryview(planes[0]))
+    if frame.format.is_planar:
+        planes = [np.frombuffer(memoryview(plane), kind, frame.samples) for plane in frame.planes]
+        return np.array(planes).T
+    count = frame.samples * frame.layout.nb_channels
+    return np.frombuffer(memoryview(frame.planes[0]), kind, count).reshape(frame.samples, -1)

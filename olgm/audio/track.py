@@ -23,7 +23,8 @@ UNSTAMPED = ("mp3", "aac", "ac3", "eac3", "amr")  # FFmpeg makes their timestamp
 FROM_ZERO = ("flac", "wv", "ogg", "matroska", "asf")  # unless cut from a longer stream
 
 # Seconds by which a whole file's timestamps may stray. Recorders take the loosest from a clock.
-JITTER = {"flac": 1e-6, "wv": 1e-6, "matroska": 0.1, "mov": 0.1, "asf": 0.1}
+EXACT = 1e-6
+JITTER = {"flac": EXACT, "wv": EXACT, "matroska": 0.1, "mov": 0.1, "asf": 0.1}
 USUAL_JITTER = 0.03
 SMALLEST_JUMP = 0.01  # that counts where bytes went unread too
 LONGEST_GAP = 3600  # seconds; a larger jump is taken for a damaged timestamp
@@ -43,7 +44,6 @@ class Track:
         self._container, self._promise, self._holds = container, promise, holds
         self._stream, self._format = container.streams.audio[0], format_of(container)
         self._tick = float(self._stream.time_base or 0)
-        self._jitter = JITTER.get(self._format, USUAL_JITTER)
         self._bytes = _Ledger(paged=self._format == "ogg")
         self._clock: float | None = None  # the time that the next frame should have
         self._others_end = 0.0  # the time that the other tracks have reached
@@ -51,6 +51,8 @@ class Track:
         self._bad_bytes = 0  # in packets that failed since the last good one
         codec = self._stream.codec_context
         self._header_bytes = HEADER_BYTES + codec.extradata_size
+        counted = self._format in ("caf", "nistsphere") and codec.name.startswith("pcm")
+        self._jitter = EXACT if counted else JITTER.get(self._format, USUAL_JITTER)
         codec.thread_count, codec.options = 1, {"err_detect": "crccheck+explode"}
 
     def seek(self, seconds: float) -> None:
@@ -119,10 +121,9 @@ class Track:
             if self._clock is None and packet.pts is not None:
                 self._clock = packet.pts * self._tick
         elif frames:
-            self._good_bytes, self._largest_good = (
-                self._good_bytes + size,
-                max(self._largest_good, size),
-            )
+            self._good_bytes += size
+            if size > self._largest_good:
+                self._largest_good = size
         return frames or []
 
     def _is_outsized(self, size: int) -> bool:
@@ -136,12 +137,11 @@ class Track:
         if self._format not in FROM_ZERO or (first.pts or 0) * first.time_base <= self._jitter:
             return False
         # A piece of a longer stream starts late too, but it has nothing unread before that.
-        return (first.pos or 0) > self._header_bytes or bool(
-            self._format == "flac" and self._promise.seconds
-        )
+        promised = self._format in ("flac", "asf") and self._promise.seconds > 0
+        return promised or (first.pos or 0) > self._header_bytes
 
     def _lost_end(self) -> str | None:
-        form, (seconds, size), ledger = self._format, self._promise, self._bytes
+        form, (seconds, size) = self._format, self._promise
         reached = self._clock or 0.0
         if form in ("matroska", "asf"):  # they state the length of their longest track
             reached = max(reached, self._others_end)
@@ -149,17 +149,30 @@ class Track:
         if self._bad_bytes and (not self._good_bytes or form in ("mov", "wv")):
             return DAMAGED
         # The length of joined MP3 files is an estimate, so bytes must be missing too.
-        unmet = form != "mp3" or self._good_bytes < size - FRAMING_BYTES
+        unmet = form != "mp3" or self._bytes.span - self._bad_bytes < size - FRAMING_BYTES
         if (reached < seconds - self._jitter and unmet) or not self._holds(size):
             return SHORT
-        # A stopped recorder's last packet is incomplete, so only more than that is a loss. Other
-        # formats may end in tags or an index of any size.
-        fragmented = form == "mov" and not self._stream.frames
-        if form == "ogg" or fragmented or (form == "matroska" and not seconds):
-            slack = ledger.largest + FRAMING_BYTES + fragmented * INDEX_BYTES * ledger.runs
-            if self._holds((ledger.end or self._header_bytes) + slack):
-                return BROKEN_END
-        return BROKEN_END if form != "mp3" and self._is_outsized(self._bad_bytes) else None
+        # A stopped recorder's last packet is incomplete, so only more than that is a loss.
+        if form != "mp3" and self._is_outsized(self._bad_bytes):
+            return BROKEN_END
+        if (spare := self._spare_bytes()) is None:
+            return None
+        end = (self._bytes.end or self._header_bytes) + spare + FRAMING_BYTES
+        return (DAMAGED if form == "aac" else BROKEN_END) if self._holds(end) else None
+
+    def _spare_bytes(self) -> int | None:
+        """How many may follow the last packet; None if tags or an index of any size may."""
+        ledger = self._bytes
+        match self._format:
+            case "ogg":
+                return 0
+            case "matroska" if not self._promise.seconds:
+                return ledger.largest
+            case "mov" if not self._stream.frames:  # in fragments
+                return ledger.largest + INDEX_BYTES * ledger.runs
+            case "aac":  # whose positions leave out all that was skipped, a broadcast's tags too
+                return ledger.largest + ledger.end // 100
+        return None
 
 
 class _Ledger:
@@ -167,15 +180,19 @@ class _Ledger:
 
     def __init__(self, paged: bool) -> None:
         self.paged = paged  # so that packets share a page's position, and it lists their sizes
-        self.end = self.largest = 0
+        self.start = self.end = self.largest = 0
         self.runs = 0  # of packets with nothing between them
         self.unread = 0  # before the latest packets, if that is more than framing
         self._position: int | None = None
 
+    @property
+    def span(self) -> int:
+        return self.end - self.start
+
     def add(self, position: int | None, size: int) -> None:
         if position != self._position and position is not None:
             if position != self.end or not self.runs:
-                self.runs += 1
+                self.start, self.runs = self.start if self.runs else position, self.runs + 1
                 if self.end and position - self.end > FRAMING_BYTES:
                     self.unread = position - self.end
             self._position = self.end = position
