@@ -1,21 +1,28 @@
 """What rooms, noises and devices do to speech."""
 
 import io
+from contextlib import suppress
+from pathlib import Path
 
+import av
 import numpy as np
 import soundfile
 import soxr
 from scipy.signal import fftconvolve, lfilter
 
 from olgm.arrays import Floats
+from olgm.audio import read_audio
 
 RATE = 16_000
 Random = np.random.Generator
+MUSIC = Path("/usr/share/asterisk/moh")  # Debian's asterisk-moh-opsound-wav
+HELD_OUT_TRACKS = ("macroform-robot_dity", "reno_project-system")
 
 
 def room_response(rng: Random) -> Floats:
     """The direct sound, a few early echoes, and a tail whose high notes die first."""
-    seconds = rng.uniform(0.1, 0.9)  # for the tail to fall by 60 dB
+    longest = 1.8 if rng.random() < 0.15 else 0.9
+    seconds = rng.uniform(0.1, longest)  # for the tail to fall by 60 dB
     time = np.arange(int(0.7 * seconds * RATE)) / RATE
     white = rng.normal(size=len(time))
     white *= rng.random(len(time)) < (time / rng.uniform(0.01, 0.05)) ** 2 + 0.01
@@ -36,6 +43,12 @@ def coloured_noise(rng: Random, length: int) -> Floats:
     white = rng.standard_normal(length, np.float32)
     noise = lfilter([1], [1, -min(rng.uniform(-0.2, 1.2), 0.995)], white)
     return (noise / noise.std()).astype(np.float32)
+
+
+def music(held_out: bool) -> Floats:
+    """The tracks to train on, or those that are `held_out` to measure with, one after another."""
+    paths = [p for p in sorted(MUSIC.glob("*.wav")) if (p.stem in HELD_OUT_TRACKS) == held_out]
+    return np.concatenate([(track := read_audio(path, RATE)) / track.std() for path in paths])
 
 
 def stretch_of(noise: Floats, length: int, rng: Random) -> Floats:
@@ -68,6 +81,22 @@ def mixed(samples: Floats, noise: Floats, snr: float, rng: Random) -> Floats:
     """With a stretch of `noise` whose mean power is `snr` dB below that of the whole clip."""
     stretch = stretch_of(noise, len(samples), rng)
     return samples + stretch * np.float32(samples.std() / (stretch.std() + 1e-9) / 10 ** (snr / 20))
+
+
+def faster(samples: Floats, times: float) -> Floats:
+    """At the same pitch, by FFmpeg's overlapping windows, which training does not use."""
+    graph = av.filter.Graph()
+    source = graph.add_abuffer(format="flt", sample_rate=RATE, layout="mono")
+    graph.link_nodes(source, graph.add("atempo", str(times)), graph.add("abuffersink")).configure()
+    frame = av.AudioFrame.from_ndarray(np.float32(samples)[None], "flt", "mono")
+    frame.sample_rate = RATE
+    graph.push(frame)
+    graph.push(None)
+    blocks = []
+    with suppress(av.EOFError):
+        while True:
+            blocks.append(graph.pull().to_ndarray()[0])
+    return np.concatenate(blocks)
 
 
 def clipped(samples: Floats, decibels: float) -> Floats:

@@ -6,6 +6,7 @@ Needs `pip install piper-tts huggingface-hub`, and Debian's flite and wamerican-
 import subprocess
 import tempfile
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -35,12 +36,14 @@ TEMPLATES = [
 ]
 
 
+@cache
 def dictionary_words() -> dict[str, tuple[str, ...]]:
     """Every plain word of the en-us dictionary, with its first pronunciation."""
     lines = (english_dictionary()).read_text().splitlines()
     return {word: tuple(phones) for word, *phones in map(str.split, lines) if word.isalpha()}
 
 
+@cache
 def common_words() -> list[str]:
     """Everyday words, without the inflections that would make most of them end alike."""
     listed = set(WORD_LIST.read_text().split()) & set(dictionary_words())

@@ -4,25 +4,28 @@ import logging
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 from olgm.acoustic.model import AcousticModel
+from olgm.acoustic.phones.sizes import BASE, SIZES, SMALL, Size
 from olgm.core.evidence import Settings
 from olgm.files import StrPath
 
-NEURAL_NAMES = ("neural", "olgm-en-1")
+# olgm-en-1 was an earlier training of the small model, which inherits its verifiers.
+NEURAL_NAMES = {**SIZES, BASE.name: BASE, SMALL.name: SMALL, "olgm-en-1": SMALL}
 SPHINX_NAMES = ("sphinx", "en-us", "sphinx-en-us")
 HUB_NAMES = ("facebook/wav2vec2-base-960h", "nvidia/parakeet-ctc-0.6b")
 
 
 def load_model(name: StrPath | None = None) -> AcousticModel:
-    """Load "neural" (the default), "sphinx", a model's folder, or a Hugging Face CTC model."""
+    """Load "neural" (the default), "small", "sphinx", a folder, or a Hugging Face CTC model."""
     if name is None:
         return _default()
     folder = Path(name)
     # A Sphinx folder that is called en-us still means itself.
     if not (folder / "mdef").exists():
         if name in NEURAL_NAMES:
-            return _neural()
+            return _neural(NEURAL_NAMES[str(name)])
         if name in SPHINX_NAMES:
             return _sphinx()
     if _is_onnx(folder):
@@ -41,7 +44,8 @@ def load_model(name: StrPath | None = None) -> AcousticModel:
 def model_named_in(stored: Iterable[Settings]) -> str | None:
     """The model that a verifier or saved evidence was made with, if olgm knows where to get it."""
     names = (str(settings.get("model")) for settings in stored)
-    return next((name for name in names if name in NEURAL_NAMES + SPHINX_NAMES + HUB_NAMES), None)
+    known = (*NEURAL_NAMES, *SPHINX_NAMES, *HUB_NAMES)
+    return next((name for name in names if name in known), None)
 
 
 def _is_onnx(path: Path) -> bool:
@@ -59,17 +63,20 @@ def _default() -> AcousticModel:
     from olgm.acoustic.phones.model import PhoneModel
 
     try:
-        return PhoneModel(patient=False)
+        return _neural(BASE)
     except EncoderUnavailableError as error:
-        logging.getLogger("olgm").warning("Using the less accurate Sphinx model. %s.", error)
-        return _sphinx()
+        try:
+            name, model = "small", cast(AcousticModel, PhoneModel(SMALL, download=False))
+        except EncoderUnavailableError:
+            name, model = "Sphinx", _sphinx()
+        logging.getLogger("olgm").warning("Using the less accurate %s model. %s.", name, error)
+        return model
 
 
-@cache
-def _neural() -> AcousticModel:
-    from olgm.acoustic.phones.model import PhoneModel
+def _neural(size: Size) -> AcousticModel:
+    from olgm.acoustic.phones.model import shared
 
-    return PhoneModel()
+    return shared(size)
 
 
 @cache

@@ -1,57 +1,30 @@
 """Where each word of a transcript lies and how it was pronounced, as the Sphinx model hears it."""
 
-from pathlib import Path
-from typing import NamedTuple
-
-import joblib
 import numpy as np
 
 import olgm
-from olgm.acoustic.phones.cache import cache_folder
-from olgm.acoustic.sphinx.model import SphinxModel
-from olgm.audio import read_audio
-from olgm.data.manifest import Clip, read_manifest
+from olgm.arrays import Floats
 from olgm.lexicon.dictionary import open_dictionary
 from olgm.lexicon.english import english_dictionary
 from olgm.lexicon.guess import guess_pronunciations
+from olgm.lexicon.pronunciations import Entries
 from olgm.recognition.recognizer import observe
+from scripts.acoustic.shards import AlignedWord, Sentence
 
 RATE = 16_000
-CACHE = joblib.Memory(cache_folder() / "alignments", verbose=0)
 
 
-class AlignedWord(NamedTuple):
-    """`fit` is the nats a frame by which the word beats the best free phones, or trails them."""
-
-    start: int
-    end: int
-    phones: tuple[str, ...]
-    fit: float
-
-
-class Sentence(NamedTuple):
-    """`samples` are float16, so that many hours fit in memory."""
-
-    samples: np.ndarray
-    words: list[AlignedWord]
-
-
-@CACHE.cache
-def aligned(manifest: Path) -> list[Sentence]:
-    """The manifest's clips, less those that cannot be aligned."""
-    model = SphinxModel()
-    return [sentence for clip in read_manifest(manifest) if (sentence := _align(model, clip))]
-
-
-def _align(model: SphinxModel, clip: Clip) -> Sentence | None:
-    grammar = olgm.Grammar.from_phrases([clip.text])
-    dictionary = open_dictionary(english_dictionary())
-    listed = dictionary.look_up(grammar.words)
+def aligned(samples: Floats, text: str, listed: Entries | None = None) -> Sentence | None:
+    """`listed` has the ways in which each word may have been said, in place of the dictionary."""
+    model, grammar = olgm.load_model("sphinx"), olgm.Grammar.from_phrases([text])
+    listed = listed or open_dictionary(english_dictionary()).look_up(grammar.words)
     spellings = {
         word: ways or guess_pronunciations([word])[word][:1] for word, ways in listed.items()
     }
+    if not all(spellings.values()):
+        return None
     graph = model.graph(grammar, spellings)
-    samples, units = read_audio(clip.source, RATE), np.union1d(graph.units, model.units.anchors)
+    units = np.union1d(graph.units, model.units.anchors)
     decoder = olgm.Decoder(
         graph.renumbered(units), olgm.Search(beam=200, nbest=1), units=model.units.take(units)
     )
@@ -65,4 +38,4 @@ def _align(model: SphinxModel, clip: Clip) -> Sentence | None:
         fit = sum(path.gaps["anchor"][run] for run in runs) / sum(path.frames[run] for run in runs)
         fit = fit if listed[word.word] else -np.inf  # a guess aligns well enough, but is no label
         words.append(AlignedWord(round(word.start * RATE), round(word.end * RATE), phones, fit))
-    return Sentence(samples.astype(np.float16), words)
+    return Sentence(samples, words)

@@ -1,27 +1,26 @@
 """Training examples: runs of a few aligned words, as some device in some room would hear them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import soxr
 
 from olgm.acoustic.phones.spectrum import BANDS, HOP, RATE, SILENCE, STRIDE, MelBands, network_input
 from olgm.acoustic.phones.weights import PHONES
 from olgm.arrays import Floats
 from scripts import distortions
-from scripts.acoustic.alignment import Sentence
+from scripts.acoustic.surroundings import Surroundings
+from scripts.acoustic.talk import Talkers
 from scripts.distortions import Random
 
-BATCH_FRAMES = 1200
+BATCH_FRAMES = 1400
 POOL = 1000  # examples that are sorted by length together, so that batches need little padding
-WORST_FIT = -4.0  # a word that fits its transcript less well was probably not said that way
-LONGEST_RUN = 9 * RATE
-ROOMS = 2000
+FASTEST = 1.6
 
 # The share of examples that get each treatment.
-NO_SPEECH, LONG_RUN, LONG_QUIET, TIGHT_CUT = 0.04, 0.06, 0.03, 0.25
-ROOM, NOISE, BABBLE, CHIME, CLIPPING, TELEPHONE, MASKS = 0.35, 0.45, 0.08, 0.06, 0.08, 0.15, 0.5
+NO_SPEECH, MID_TALK, LONG_QUIET, TIGHT_CUT, HURRIED = 0.03, 0.06, 0.015, 0.3, 0.16
+ROOM, NOISE, MUSIC, TALKER, BABBLE, CHIME = 0.42, 0.44, 0.1, 0.09, 0.04, 0.04
+CLIPPING, TELEPHONE, MASKS = 0.12, 0.2, 0.35
 
 
 class Example(NamedTuple):
@@ -35,20 +34,9 @@ class Batch(NamedTuple):
 
 
 class Examples:
-    """`noises` are recordings without speech. Each one is drawn as often as it is long.
-
-    `harshness` multiplies the shares that get a room, noise, clipping or a telephone.
-    """
-
-    def __init__(
-        self, sentences: Sequence[Sentence], noises: Sequence[Floats], seed: int, harshness: float
-    ) -> None:
+    def __init__(self, talkers: Talkers, surroundings: Surroundings, seed: int) -> None:
         rng = np.random.default_rng(seed)
-        self._sentences, self._seed, self._harshness = sentences, seed, harshness
-        shares = np.array([max(len(sentence.samples), 2 * RATE) for sentence in sentences])
-        self._cumulative = np.cumsum(shares) / shares.sum()
-        self._noise = np.concatenate([noise / (noise.std() + 1e-9) for noise in noises])
-        self._rooms = [distortions.room_response(rng) for _ in range(ROOMS)]
+        self._talkers, self._surroundings, self._seed = talkers, surroundings, seed
         self._voices = [MelBands(warp) for warp in np.exp(rng.normal(0, 0.08, 200).clip(-0.2, 0.2))]
         self._numbers = {phone: number for number, phone in enumerate(PHONES)}
 
@@ -60,74 +48,60 @@ class Examples:
         return [batches[i] for i in rng.permutation(len(batches))]
 
     def _example(self, rng: Random) -> Example:
-        if rng.random() < NO_SPEECH:
+        if (draw := rng.random()) < NO_SPEECH:
             samples, phones = self._non_speech(rng), []
-        else:
-            speech, phones = self._run(rng)
+        elif draw < NO_SPEECH + MID_TALK:
+            speech, phones = self._talkers.run(rng, rng.integers(3, 8), mid_word=True)
             samples = self._recorded(speech, rng)
+        else:
+            speech, phones = self._talkers.utterance(rng)
+            samples = self._recorded(_surrounded(speech, rng), rng)
         # People say a word or two more slowly than they read.
-        tempo = rng.normal(-0.12 if len(phones) < 10 else -0.03, 0.14)
-        hop = HOP * np.exp(np.clip(tempo, -0.5, 0.25))
+        tempo = np.exp(np.clip(rng.normal(-0.1 if len(phones) < 10 else -0.02, 0.14), -0.5, 0.25))
+        hop = HOP * (rng.uniform(1.2, FASTEST) if rng.random() < HURRIED else tempo)
         energies = self._voices[rng.integers(len(self._voices))].energies(samples, round(hop))
         spectra = network_input(energies * _microphone(rng))
         if rng.random() < MASKS:
             _mask(spectra, rng)
-        return Example(spectra, phones)
+        return Example(spectra, [self._numbers[phone] for phone in phones])
 
-    def _run(self, rng: Random) -> tuple[Floats, list[int]]:
-        """Some words in a row, scaled to a power of 1, and their phones."""
-        while True:
-            samples, words = self._sentences[np.searchsorted(self._cumulative, rng.random())]
-            count = rng.integers(9, 25) if rng.random() < LONG_RUN else min(rng.geometric(0.27), 9)
-            first = rng.integers(max(len(words) - count, 0) + 1)
-            run, after = words[first : first + count], words[first + count :]
-            start = max(run[0].start - RATE // 5, words[first - 1].end if first else 0)
-            end = min(run[-1].end + RATE // 5, after[0].start if after else len(samples))
-            if rng.random() < TIGHT_CUT:
-                start, end = run[0].start, run[-1].end
-            spoken = run[-1].end - run[0].start
-            if RATE // 4 < spoken < LONGEST_RUN and min(word.fit for word in run) > WORST_FIT:
-                speech = samples[start:end].astype(np.float32)
-                phones = [self._numbers[phone] for word in run for phone in word.phones]
-                return speech / (speech.std() + 1e-9), phones
-
-    def _recorded(self, speech: Floats, rng: Random) -> Floats:
-        longest = 4 if rng.random() < LONG_QUIET else 0.04 if rng.random() < TIGHT_CUT else 0.4
-        samples = np.pad(speech, rng.integers(0, int(longest * RATE), 2))
-        if rng.random() < CHIME:
-            chime = distortions.tones(rng) * np.abs(speech).max() * 10 ** rng.uniform(-1, 0.5)
-            samples = np.concatenate([chime, samples][:: 1 if rng.random() < 0.8 else -1])
-        if rng.random() < ROOM * self._harshness:
-            samples = distortions.in_room(samples, self._rooms[rng.integers(ROOMS)])
-        length = len(samples)
-        if rng.random() < NOISE * self._harshness:
-            samples = samples + self._background(length, rng) * _level(rng.triangular(-1, 6, 30))
+    def _recorded(self, samples: Floats, rng: Random) -> Floats:
+        length, around = len(samples), self._surroundings
+        if rng.random() < TALKER:
+            samples = samples + self._talkers.chatter(length, rng) * _level(rng.uniform(9, 24))
+        if rng.random() < ROOM:
+            samples = distortions.in_room(samples, around.room(rng))
+        if rng.random() < NOISE:
+            samples = samples + around.noise(length, rng) * _level(rng.triangular(-1, 6, 30))
+        elif rng.random() < MUSIC / (1 - NOISE):
+            samples = samples + around.music(length, rng) * _level(rng.triangular(0, 5, 22))
         if rng.random() < BABBLE:
-            voices = [distortions.stretch_of(self._run(rng)[0], length, rng) for _ in range(5)]
-            samples = samples + sum(voices) / 5**0.5 * _level(rng.uniform(6, 25))
+            voices = sum(self._talkers.chatter(length, rng) for _ in range(5))
+            samples = samples + voices / 5**0.5 * _level(rng.uniform(6, 25))
         if rng.random() < 0.85:
-            samples = samples + distortions.coloured_noise(rng, length) * _level(
-                rng.uniform(15, 60)
-            )
-        if rng.random() < CLIPPING * self._harshness:
+            hiss = distortions.coloured_noise(rng, length)
+            samples = samples + hiss * _level(rng.uniform(18, 60))
+        if rng.random() < CLIPPING:
             samples = distortions.clipped(samples, rng.uniform(3, 20))
-        if rng.random() < TELEPHONE * self._harshness:
+        if rng.random() < TELEPHONE:
             samples = distortions.by_telephone(samples, rng.choice(["GSM610", "ULAW", "PCM_16"]))
         return samples.astype(np.float32)
 
-    def _background(self, length: int, rng: Random) -> Floats:
-        """Recorded noise at another speed, or steady noise, with a power of 1."""
-        if rng.random() < 0.15:
-            return distortions.coloured_noise(rng, length)
-        speed = np.exp(rng.normal(0, 0.2))
-        stretch = distortions.stretch_of(self._noise, int(length * speed) + 8, rng)
-        noise = soxr.resample(stretch, RATE * speed, RATE, "QQ")[:length]
-        return noise / (noise.std() + 1e-3)
-
     def _non_speech(self, rng: Random) -> Floats:
-        if rng.random() < 0.7:
-            return self._background(int(RATE * rng.uniform(0.3, 4)), rng)
-        return self._recorded(distortions.tones(rng), rng)
+        sounds = [self._surroundings.noise] * 3 + [self._surroundings.music]
+        if rng.random() < 0.75:
+            return sounds[rng.integers(4)](int(RATE * rng.uniform(0.3, 3)), rng).astype(np.float32)
+        tones = _surrounded(distortions.tones(rng), rng)
+        return tones + distortions.coloured_noise(rng, len(tones)) * _level(rng.uniform(15, 60))
+
+
+def _surrounded(speech: Floats, rng: Random) -> Floats:
+    longest = 4 if rng.random() < LONG_QUIET else 0.04 if rng.random() < TIGHT_CUT else 0.35
+    samples = np.pad(speech, rng.integers(0, int(longest * RATE), 2))
+    if rng.random() < CHIME:
+        chime = distortions.tones(rng) * np.abs(speech).max() * 10 ** rng.uniform(-1, 0.5)
+        samples = np.concatenate([chime, samples][:: 1 if rng.random() < 0.8 else -1])
+    return samples.astype(np.float32)
 
 
 def _level(decibels_down: float) -> float:

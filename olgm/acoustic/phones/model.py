@@ -11,6 +11,7 @@ from olgm.acoustic.neural import Network, NeuralModel
 from olgm.acoustic.phones import spectrum
 from olgm.acoustic.phones._quiet import audible
 from olgm.acoustic.phones.cache import cached_network
+from olgm.acoustic.phones.sizes import BASE, Size
 from olgm.acoustic.phones.weights import PHONES
 from olgm.acoustic.runtime import open_session
 from olgm.arrays import Floats
@@ -19,7 +20,6 @@ from olgm.grammar.ctc import SEARCH, Alphabet, Letters
 from olgm.lexicon.english import english_dictionary
 from olgm.lexicon.pronunciations import UserDictionary, pronounce, read_grammar
 
-NAME = "olgm-en-1"  # verifiers are fitted to one training of it, so a new one needs a new name
 WINDOW_SECONDS = 12.0
 UNHEARD = -15.0  # a phone's score in quiet that the network is spared
 
@@ -38,34 +38,38 @@ class Phones(Alphabet):
 
 
 class PhoneModel(NeuralModel):
-    """Unless `patient`, a hub that is slow to answer counts as out of reach."""
+    """Without `download`, the encoder must be on this machine already."""
 
     # Phones are sure enough that 300 states do as well as 7,000, on fit clips with 50,000 words.
     search = replace(SEARCH, max_active=300)
 
-    def __init__(self, patient: bool = True) -> None:
-        self._session, self._bands = open_session(cached_network(patient)), spectrum.MelBands()
-        network = Network(self._forward, spectrum.RATE, spectrum.FRAME, len(PHONES), WINDOW_SECONDS)
-        super().__init__(NAME, network, Phones())
+    def __init__(self, size: Size = BASE, download: bool = True) -> None:
+        self._size, self._bands = size, spectrum.MelBands()
+        self._session = open_session(cached_network(size, download))
+        hop = spectrum.FRAME // size.splits
+        network = Network(self._forward, spectrum.RATE, hop, len(PHONES), WINDOW_SECONDS)
+        super().__init__(size.name, network, Phones())
 
     def _forward(self, samples: Floats) -> Floats:
         energies, stride = self._bands.energies(samples), spectrum.STRIDE
         first, end = audible(energies, stride)
         spectra = spectrum.network_input(energies[first * stride : end * stride])
         heard: Floats = self._session.run(["scores"], {"spectra": spectra[None]})[0][0]
-        length = -(-len(energies) // stride) + 2 * spectrum.MARGIN
+        heard[:, 0] -= self._size.blank_cost
+        splits = self._size.splits
+        length = splits * (-(-len(energies) // stride) + 2 * spectrum.MARGIN)
         if len(heard) == length:
             return heard
         scores = np.full((length, len(PHONES)), UNHEARD, np.float32)
-        scores[:, 0] = 0
-        scores[first : first + len(heard)] = heard
+        scores[:, 0] = -self._size.blank_cost
+        scores[splits * first :][: len(heard)] = heard
         return scores
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _shared, ()
+        return shared, (self._size,)
 
 
 @cache
-def _shared() -> PhoneModel:
-    """A worker gets the model with each task, and should load it once."""
-    return PhoneModel()
+def shared(size: Size) -> PhoneModel:
+    """A process loads each size once, even a worker that gets the model with each task."""
+    return PhoneModel(size)

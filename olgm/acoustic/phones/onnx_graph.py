@@ -7,17 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
+from olgm.acoustic.phones.sizes import Size
 from olgm.acoustic.phones.spectrum import BANDS, STRIDE
-from olgm.acoustic.phones.weights import (
-    HEAD_BLOCKS,
-    HEAD_KERNEL,
-    HEAD_WIDTH,
-    HEADS,
-    LAYERS,
-    PHONES,
-    TAPPED,
-    WIDTH,
-)
+from olgm.acoustic.phones.weights import HEAD_BLOCKS, HEAD_KERNEL, PHONES
 from olgm.arrays import Floats
 
 FUSED = "com.microsoft"
@@ -30,28 +22,28 @@ class Taps(NamedTuple):
     kernel: int
 
 
-def onnx_model(weights: Mapping[str, Floats]) -> bytes:
+def onnx_model(size: Size, weights: Mapping[str, Floats]) -> bytes:
     """From "spectra" of shape (1, spectra, bands) to "scores" of shape (1, frames, phones)."""
-    g = _Builder(weights)
+    g, width = _Builder(weights), size.encoder.width
     x = g.convolve("spectra", "conv1", g.taps("spectra", 3))
     x = g.convolve(x, "conv2", g.taps(x, 3, stride=2))
-    x = g.op("ReduceMean", g.op("Reshape", x, [1, -1, 2, WIDTH]), axes=[2], keepdims=0)
+    x = g.op("ReduceMean", g.op("Reshape", x, [1, -1, 2, width]), axes=[2], keepdims=0)
     x = g.op("Add", x, g.op("Slice", weights["positions"], [0], g.length(x)))
     tapped, taps = [], g.taps(x, HEAD_KERNEL)
-    for layer in range(LAYERS):
-        attended = g.attend(g.norm(x, WIDTH, f"{layer}.attention_norm"), f"{layer}.qkv")
+    for layer in range(size.encoder.layers):
+        normal = g.norm(x, width, f"{layer}.attention_norm")
+        attended = g.attend(normal, f"{layer}.qkv", size.encoder.heads)
         x = g.op("Add", x, g.linear(attended, f"{layer}.out"))
-        expanded = g.linear(g.norm(x, WIDTH, f"{layer}.mlp_norm"), f"{layer}.expand")
+        expanded = g.linear(g.norm(x, width, f"{layer}.mlp_norm"), f"{layer}.expand")
         x = g.op("Add", x, g.linear(g.op("Gelu", expanded, domain=FUSED), f"{layer}.contract"))
-        if layer in TAPPED:
-            tapped.append(g.norm(x, WIDTH))
+        if layer in size.tapped:
+            tapped.append(g.norm(x, width))
     x = g.linear(g.op("Concat", *tapped, axis=2), "head.in")
     for block in range(HEAD_BLOCKS):
-        x = g.op("Add", x, g.convolve(g.norm(x, HEAD_WIDTH), f"head.{block}", taps))
-    logits = g.op("MatMul", g.norm(x, HEAD_WIDTH), weights["head.out.weight"])
-    g.nodes.append(
-        helper.make_node("LogSoftmax", [g.op("Add", logits, weights["head.out.bias"])], ["scores"])
-    )
+        x = g.op("Add", x, g.convolve(g.norm(x, size.head_width), f"head.{block}", taps))
+    logits = g.op("MatMul", g.norm(x, size.head_width), weights["head.out.weight"])
+    logits = g.op("Reshape", g.op("Add", logits, weights["head.out.bias"]), [1, -1, len(PHONES)])
+    g.nodes.append(helper.make_node("LogSoftmax", [logits], ["scores"]))
     graph = helper.make_graph(
         g.nodes,
         "olgm",
@@ -84,12 +76,12 @@ class _Builder:
         steps, scales, bias = self._quantized(name)
         return self.op("DynamicQuantizeMatMul", x, steps, scales, "", bias, domain=FUSED)
 
-    def attend(self, x: str, name: str) -> str:
+    def attend(self, x: str, name: str, heads: int) -> str:
         steps, scales, bias = self._quantized(name)
         codes, scale, zero = (f"{x}.{part}" for part in ("codes", "scale", "zero"))
         self.nodes.append(helper.make_node("DynamicQuantizeLinear", [x], [codes, scale, zero]))
         inputs = codes, steps, bias, scale, scales, "", zero
-        return self.op("QAttention", *inputs, domain=FUSED, num_heads=HEADS)
+        return self.op("QAttention", *inputs, domain=FUSED, num_heads=heads)
 
     def taps(self, x: str, kernel: int, stride: int = 1) -> Taps:
         """For each output of a convolution, the rows of the padded `x` that it reads."""
