@@ -24,7 +24,7 @@ _LAZY = {
     "Stream": "recognition.recognizer",
     "Units": "search.settings",
     "Utterance": "recognition.listening",
-    "Verifier": "core.verifier",
+    "Verifier": "verifier",
     "Word": "core.evidence",
     "load_model": "acoustic",
     "verify": "hosts.text",
@@ -35,7 +35,6 @@ if TYPE_CHECKING:
     from olgm.core.evidence import Evidence, Hypothesis, Word
     from olgm.core.result import Result
     from olgm.core.tracker import GarbageTracker, Segment
-    from olgm.core.verifier import Verifier
     from olgm.errors import OlgmError
     from olgm.grammar import Grammar
     from olgm.hosts.text import verify
@@ -44,6 +43,7 @@ if TYPE_CHECKING:
     from olgm.search.decoder import Decoder
     from olgm.search.graph import Arc, Graph
     from olgm.search.settings import Search, Units
+    from olgm.verifier import Verifier
 else:
 
     def __getattr__(name: str) -> object:

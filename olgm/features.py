@@ -4,29 +4,24 @@ Every score enters as a difference from the best path, so a constant added to a 
 """
 
 import math
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from olgm.core._tracker import MAX_GAP, Sentence, pooled
+from olgm.core._tracker import MAX_GAP, Sentence
 from olgm.core.discriminant import Discriminant
-from olgm.core.early_features import early_word_features
-from olgm.core.evidence import Evidence, word_margins
+from olgm.core.evidence import UNRIVALLED, Evidence
 
 # In the order of olgm.h, which computes them.
 WORD_FEATURES = (
-    "d1_word", "d1_root", "d1_phones", "dL_phones", "dL_worst", "spread", "over_silence",
-    "in_pauses", "h_grammar", "h_tie", "h_neighbour", "h_alone", "log_phones", "log_choices",
-    "log_words", "alone", "log_list",
+    "d_garbage", "left_over", "h_meanings", "h_language", "log_crowd", "log_phones", "log_words",
 )  # fmt: skip
-DOUBT_FEATURES = ("doubt_worst", "doubt_mean", "doubt_total")
-SENTENCE_FEATURES = WORD_FEATURES + DOUBT_FEATURES
-GARBAGE_FEATURES = ("dL_phones", "dL_worst", "spread")
-SILENCE_FEATURES = ("over_silence", "in_pauses")
-NEIGHBOUR_FEATURES = ("h_neighbour", "h_alone")
+SENTENCE_FEATURES = (*WORD_FEATURES, "doubt")
 PAPER_PATTERN = r"[dh]\d+"
 HEARD = "heard: "  # with a word: 1 if it is the best hypothesis's most doubtful word
+UNANCHORED = "active_"  # starts the names from a search that ranked only its own active units
 
-PLAIN_JUDGE = Discriminant(features=["d1_word"], weights=[-1.0])  # where no judge was fitted
+PLAIN_JUDGE = Discriminant(features=["d_garbage"], weights=[-1.0])  # where no judge was fitted
 
 
 class Features(dict[str, float]):
@@ -39,10 +34,21 @@ class Features(dict[str, float]):
 
 
 class Judged(NamedTuple):
-    """A sentence's features, and the doubt about each of its words."""
+    """A sentence's features, the doubt about each word, and whether the policy allows it at all."""
 
     features: Features
     doubts: list[float]
+    allowed: bool
+
+
+def is_feature(name: str) -> bool:
+    """Whether this module computes a feature of this name."""
+    own = name.removeprefix(UNANCHORED) in SENTENCE_FEATURES
+    return own or name.startswith(HEARD) or re.fullmatch(PAPER_PATTERN, name) is not None
+
+
+def is_from_earlier_release(evidence: Evidence) -> bool:
+    return evidence.path is not None and "active_soft" not in evidence.path.gaps
 
 
 def paper_features(evidence: Evidence) -> dict[str, float]:
@@ -56,55 +62,64 @@ def paper_features(evidence: Evidence) -> dict[str, float]:
 
 def lacking(evidence: Evidence) -> tuple[str, ...]:
     """The WORD_FEATURES that this evidence cannot give."""
-    if evidence.path is None or "anchor" not in evidence.path.gaps:
+    if evidence.path is None or "best" not in evidence.path.gaps:
         return WORD_FEATURES
-    return (
-        (() if "ranked" in evidence.path.gaps else GARBAGE_FEATURES)
-        + (() if "intrusion" in evidence.path.gaps else SILENCE_FEATURES)
-        + (() if evidence.contests else NEIGHBOUR_FEATURES)
-    )
+    contested = evidence.contests and evidence.contests[0].odds is not None
+    return ("left_over",) * ("pause" not in evidence.path.gaps) + ("h_language",) * (not contested)
 
 
-def word_features(evidence: Evidence) -> list[Mapping[str, float]]:
+def word_features(evidence: Evidence, scale: float) -> list[Mapping[str, float]]:
     """One set for each word of the best hypothesis. There are none without an alignment."""
-    if (absent := lacking(evidence)) == WORD_FEATURES:
-        return []
-    return [_named(row, absent) for row in _sentence(evidence).word_features()]
+    rows = _sentence(evidence).word_features(scale) if evidence.path else []
+    return [_named(row, evidence) for row in rows]
 
 
 def sentence_features(evidence: Evidence, judge: Discriminant | None = None) -> Judged:
-    """The features of the word that `judge` doubts most, and all the words' doubts pooled."""
-    if (absent := lacking(evidence)) == WORD_FEATURES:
-        return Judged(Features(), [])
+    """The features of the word that `judge` doubts most, and the doubt about them all."""
+    if evidence.path is None:
+        return Judged(Features(), [], True)
     judge = judge or PLAIN_JUDGE
-    values, doubts, worst = _sentence(evidence).features(judge.arranged(WORD_FEATURES), judge.bias)
-    features = _named(values if worst >= 0 else [math.nan] * len(values), absent)
+    weights = judge.arranged(WORD_FEATURES)
+    values, doubts, worst, allowed = _sentence(evidence).judged(weights, judge.bias, judge.scale)
+    features = _named(values if worst >= 0 else [math.nan] * len(values), evidence)
     features[HEARD + evidence.hypotheses[0].words[worst].word] = 1.0
-    return Judged(features, doubts)
+    return Judged(features, doubts, allowed)
 
 
-def early_sentence_features(evidence: Evidence, judge: Discriminant | None) -> Judged:
-    """The same for a verifier from olgm 0.1, or for a search that ranked no anchors."""
-    if not (words := early_word_features(evidence)):
-        return Judged(Features(), [])
-    if judge:
-        doubts = judge.score(judge.select(words)).tolist()
-    else:
-        doubts = [round(-word["garbage_mean"], 4) for word in words]  # so that ties stay ties
-    worst = doubts.index(max(doubts))
-    features = Features(words[worst] | dict(zip(DOUBT_FEATURES, pooled(doubts), strict=True)))
-    features[HEARD + evidence.hypotheses[0].words[worst].word] = 1.0
-    return Judged(features, doubts)
+def word_margins(evidence: Evidence) -> list[float]:
+    """By how much each best word beat the nearest other meaning that lacks it or adds to it."""
+    best = evidence.hypotheses[0]
+    margins = [UNRIVALLED] * len(best.words)
+    for gap, other in evidence.other_meanings:
+        if gap >= max(margins):
+            break
+        disputed = [i for i, place in enumerate(other.places(best.words)) if place is None]
+        if not disputed:
+            added = zip(other.words, best.places(other.words), strict=True)
+            times = [word.start + word.end for word, place in added if place is None][:1] or [0.0]
+            distances = [abs(word.start + word.end - times[0]) for word in best.words]
+            disputed = [distances.index(min(distances))]
+        for i in disputed:
+            margins[i] = min(margins[i], gap)
+    return margins
 
 
 def _sentence(evidence: Evidence) -> Sentence:
-    assert evidence.path is not None
-    margins = evidence.margins or word_margins(evidence.hypotheses)
-    return Sentence(evidence.path, evidence.choices, margins, evidence.contests)
+    path = evidence.path
+    assert path is not None
+    # `_named` leaves out what follows from a reference that the path lacks.
+    prefix = "" if "best" in path.gaps else UNANCHORED
+    best = path.gaps[f"{prefix}best"]
+    gaps = best, path.gaps.get(f"{prefix}soft", best), path.gaps.get("pause", best)
+    margins = evidence.margins or word_margins(evidence)
+    return Sentence(path, *gaps, evidence.choices, margins, evidence.contests, evidence.opposed)
 
 
-def _named(values: list[float], absent: tuple[str, ...]) -> Features:
+def _named(values: list[float], evidence: Evidence) -> Features:
     features = Features(zip(SENTENCE_FEATURES, values, strict=False))
+    if (absent := lacking(evidence)) == WORD_FEATURES:
+        del features["left_over"], features["h_language"]
+        return Features({UNANCHORED + name: value for name, value in features.items()})
     for name in absent:
         del features[name]
     return features

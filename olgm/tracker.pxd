@@ -2,10 +2,10 @@
 
 cdef extern from "olgm.h" nogil:
     enum: OLGM_MAX_RANKS, OLGM_PAUSE, OLGM_WORD_FEATURES, OLGM_SENTENCE_FEATURES
-    const double OLGM_MAX_GAP
+    const double OLGM_MAX_GAP, OLGM_OPPOSED
 
     ctypedef struct olgm_frame:
-        float best, garbage, pause
+        float best, garbage, soft, pause
 
     ctypedef struct olgm_tracker:
         int ranks
@@ -16,12 +16,16 @@ cdef extern from "olgm.h" nogil:
     ctypedef struct olgm_run:
         int word, opens
         long frames
-        double best, garbage, pause
+        double best, garbage, soft, pause
 
     ctypedef struct olgm_word:
         const char *text
         int choices
         double margin, neighbour, excused
+
+    ctypedef struct olgm_judge:
+        double weights[OLGM_WORD_FEATURES]
+        double bias, scale
 
     int olgm_init(olgm_tracker *t, int ranks, double scale) noexcept
     void olgm_keep(olgm_tracker *t, olgm_frame *buffer, long room) noexcept
@@ -38,12 +42,13 @@ cdef extern from "olgm.h" nogil:
     olgm_run olgm_span(
         const olgm_tracker *t, int word, int opens, long start, long end, double score
     ) noexcept
+    double olgm_confidence(double y, double slope, double intercept) noexcept
+    int olgm_policy_allows(const olgm_word *words, int count, double scale) noexcept
     int olgm_word_features(
         const olgm_run *path, int runs, int start, const olgm_word *words, int count, int w,
-        double *x
+        double scale, double *x
     ) noexcept
-    void olgm_pool(double doubt, int w, int count, double *x) noexcept
     int olgm_sentence_features(
         const olgm_run *path, int runs, const olgm_word *words, int count,
-        const double *weights, double bias, double *x, double *doubts
+        const olgm_judge *judge, double *x, double *doubts
     ) noexcept

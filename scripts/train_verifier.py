@@ -5,37 +5,25 @@ Run it as `python -m scripts.train_verifier`, with OLGM_SPEECH set. Slow steps a
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 import click
 import numpy as np
 from msgspec.structs import replace
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from olgm.core.evidence import Settings
-from olgm.core.verifier import SHIPPED, Verifier
-from olgm.features import GARBAGE_FEATURES, NEIGHBOUR_FEATURES, SILENCE_FEATURES, WORD_FEATURES
-from olgm.training.classifier import GarbageClassifier
+from olgm.core.evidence import Evidence, Settings
+from olgm.features import WORD_FEATURES
 from olgm.training.rates import lower_quantile
-from scripts.verifier.study import SHRINKAGE, SIZES, Study, as_from_a_host
-from scripts.verifier.takes import NEURAL, PARAKEET, SPHINX, WAV2VEC2
-from scripts.verifier.trials import run_trials
+from olgm.verifier import Verifier
+from olgm.verifier.storage import SHIPPED
+from scripts.verifier.study import Study, as_from_a_host
+from scripts.verifier.takes import NEURAL, PARAKEET, SMALL, SPHINX, WAV2VEC2
+from scripts.verifier.trials import Trial, run_trials
 
-SHARES = {NEURAL: 1.0, SPHINX: 1.0, WAV2VEC2: 0.5, PARAKEET: 0.5}  # of the random grammars
-GENERIC = (SPHINX, WAV2VEC2, PARAKEET)  # the default model is left out, to measure on
+SHARES = {NEURAL: 1.0, SMALL: 1.0, SPHINX: 1.0, WAV2VEC2: 0.5, PARAKEET: 0.5}  # of the grammars
 FOREIGN_SHARE = 0.2
-
-GARBAGE = ("d1_word", "d1_root", "d1_phones", *GARBAGE_FEATURES, *SILENCE_FEATURES)
-ABLATIONS = {
-    "Every feature": (),
-    "Without any on-line garbage score (d)": GARBAGE,
-    "Without the ranks below the first": GARBAGE_FEATURES,
-    "Without the grammar's rivals (h)": ("h_grammar", "h_tie"),
-    "Without the neighbours": NEIGHBOUR_FEATURES,
-    "Without the sizes": ("log_phones", "log_choices", *SIZES),
-}
+# The log odds that a nat is worth. Gaussians count each frame as fresh evidence, which it is not.
+POSTERIORS, LIKELIHOODS, EITHER = 0.6, 0.1, 0.3
+OWN = {NEURAL: POSTERIORS, SMALL: POSTERIORS, SPHINX: LIKELIHOODS}
 
 
 @click.group(help=__doc__)
@@ -44,103 +32,117 @@ def main() -> None:
 
 
 @main.command()
-@click.argument("models", nargs=-1, type=click.Choice(list(SHARES)))
+@click.argument("models", nargs=-1, type=click.Choice(list(OWN)))
 def models(models: tuple[str, ...]) -> None:
-    """Write each model's own verifier."""
-    for name in models or SHARES:
+    """Write the verifiers of olgm's own models."""
+    for name in models or OWN:
         trials = run_trials(name, SHARES[name])
-        hosted = Study(as_from_a_host(trials))
-        steps = [(Study(trials), ()), (hosted, NEIGHBOUR_FEATURES)]
-        if name != NEURAL:  # evidence that olgm 0.1 saved has no ranks over the anchors
-            steps.append((hosted, GARBAGE_FEATURES))
         settings = trials[0].evidence.settings.copy()
         del settings["max_active"]  # the features are of the anchors, whatever is active
-        verifier = _with_fallbacks(steps, settings)
-        verifier.save(SHIPPED / f"{name.replace('/', '--')}.json")
+        steps = [[trials], [as_from_a_host(trials)]]
+        _with_fallbacks(steps, OWN[name], settings).save(SHIPPED / f"{name}.json")
 
 
 @main.command()
 def generic() -> None:
     """Write one verifier for any CTC model, one for Gaussian mixtures, and one for any model."""
-    known = [run_trials(name, SHARES[name]) for name in GENERIC]
+    names = SPHINX, WAV2VEC2, PARAKEET  # olgm's own networks are left out, to measure on
+    known = [run_trials(name, SHARES[name]) for name in names]
     hosted = list(map(as_from_a_host, known))
     ranked = as_from_a_host(run_trials(SPHINX, FOREIGN_SHARE, "ranked"))
-    foreign = [as_from_a_host(run_trials(name, FOREIGN_SHARE, "unknown")) for name in GENERIC]
+    foreign = [as_from_a_host(run_trials(name, FOREIGN_SHARE, "unknown")) for name in names]
     settings = {"ranks": known[0][0].evidence.settings["ranks"]}
-    # How far apart the ranks lie depends on the number of units, which among HMMs varies most.
-    chains = {
-        "ctc": [
-            (Study(*known[1:]), ()),
-            (Study(*hosted[1:]), NEIGHBOUR_FEATURES),
-            (Study(*hosted[1:]), GARBAGE_FEATURES),
-            (Study(*foreign[1:]), SILENCE_FEATURES),
-        ],
-        "gmm": [
-            (Study(known[0]), GARBAGE_FEATURES),
-            (Study(hosted[0][::4], ranked), NEIGHBOUR_FEATURES),
-            (Study(foreign[0]), SILENCE_FEATURES),
-        ],
-        "generic": [
-            (Study(*known), GARBAGE_FEATURES),
-            (Study(hosted[0][::4], ranked, *hosted[1:]), NEIGHBOUR_FEATURES),
-            (Study(*foreign), SILENCE_FEATURES),
-        ],
-    }
-    for name, steps in chains.items():
-        _with_fallbacks(steps, settings).save(SHIPPED / f"{name}.json")
+    for name, scale, steps in [
+        ("ctc", POSTERIORS, [known[1:], hosted[1:], foreign[1:]]),
+        ("gmm", LIKELIHOODS, [known[:1], [hosted[0][::4], ranked], foreign[:1]]),
+        ("generic", EITHER, [known, [hosted[0][::4], ranked, *hosted[1:]], foreign]),
+    ]:
+        _with_fallbacks(steps, scale, settings).save(SHIPPED / f"{name}.json")
 
 
-def _with_fallbacks(steps: Sequence[tuple[Study, Sequence[str]]], settings: Settings) -> Verifier:
-    """Each step does without some more features, and is the fallback of the one before."""
+def _with_fallbacks(
+    steps: Sequence[Sequence[list[Trial]]], scale: float, settings: Settings
+) -> Verifier:
+    """One for all the features, then one without rivals, then one without silence either."""
     verifier = None
-    for count in range(len(steps), 0, -1):
-        study, lacking = steps[count - 1][0], {name for _, own in steps[:count] for name in own}
-        features = [name for name in WORD_FEATURES if name not in lacking]
-        own = study.verifier(features, settings)
+    for count, sources in reversed(list(enumerate(steps))):
+        features = [f for f in WORD_FEATURES if f not in ("h_language", "left_over")[:count]]
+        own = Study(*sources, scale=scale).verifier(features, settings)
         verifier = replace(own, fallback=verifier)
     assert verifier is not None
     return verifier
 
 
+def _first_rank(evidence: Evidence) -> Evidence:
+    path = evidence.path
+    gaps = path.gaps | {"soft": path.gaps["best"]} if path else {}
+    return replace(evidence, path=path and replace(path, gaps=gaps))
+
+
+def _one_best(evidence: Evidence) -> Evidence:
+    return replace(evidence, hypotheses=evidence.hypotheses[:1], synonyms=[])
+
+
+def _uncontested(evidence: Evidence) -> Evidence:
+    return replace(evidence, contests=[], opposed=[])
+
+
+# What each row takes from the evidence, and which features it leaves out.
+ABLATIONS = {
+    "Every feature": (None, ()),
+    "Without any on-line garbage score": (None, ("d_garbage", "left_over")),
+    "Without the ranks below the first": (_first_rank, ()),
+    "Without the left-over speech": (None, ("left_over",)),
+    "Without the N best": (_one_best, ("h_meanings",)),
+    "Without the rivals in the language": (_uncontested, ("h_language",)),
+    "Without the prior and the sizes": (None, ("log_crowd", "log_phones", "log_words")),
+}
+
+
 @main.command()
 def ablation() -> None:
-    """Leave out features, or add a hidden layer, and judge on corpora that were not fitted on."""
+    """Leave out each part, and judge on corpora that were not fitted on."""
     click.echo(
         "### What each part of the verifier adds\n\n"
-        "Each cell is right@5 on the verifier's training trials, half of them degraded, from a "
-        "verifier that was fitted on other corpora. No test set is read.\n"
+        "The verifier's training trials, half of them degraded, are judged by a verifier that was "
+        "fitted on other corpora. Each cell is right@5, but the last is the share of valid clips "
+        "that are accepted and wrong where 2% of other words pass. No test set is read.\n"
     )
     for name in (NEURAL, SPHINX):
         trials = run_trials(name, SHARES[name])
-        study, hosted = Study(trials), Study(as_from_a_host(trials))
-        others = np.isin(study.corpus, ["coffee", "numbers", "asterisk"])
-        folds = np.select([study.corpus == "commands", others], [0, 1], 2)
-        lists = study.design == "words"
-        views = {
-            "commands": (study.design == "commands", "speech"),
-            "Over 100 words": (lists & (study.vocabulary > 100), "speech"),
-            "Rhymes": (study.design == "pairs", "rhyme"),
-            "One wrong word": (study.design == "phrases", "near-miss"),
-            "coffee-near-miss": (study.design == "coffee-near-miss", "near-miss"),
-        }
-        click.echo(f"| {name} | {' | '.join(views)} | Mean |\n|---|{'---:|' * (len(views) + 1)}")
-        lda = partial(GarbageClassifier, SHRINKAGE)
-        rows = [(title, left_out, lda) for title, left_out in ABLATIONS.items()]
-        for title, left_out, classifier in [*rows, ("With a hidden layer", (), _hidden_layer)]:
-            features = [name for name in WORD_FEATURES if name not in left_out]
-            seen = hosted if left_out == NEIGHBOUR_FEATURES else study
-            scores = seen.held_out(features, folds, classifier).clip(max=1)
-            cells = []
-            for view, kind in views.values():
-                passed = scores <= lower_quantile(scores[view & (study.kind == kind)], 0.05)
-                cells.append(100 * (passed & study.right)[view & (study.kind == "valid")].mean())
-            click.echo(f"| {title} | {' | '.join(f'{c:.1f}' for c in [*cells, np.mean(cells)])} |")
+        for title, (change, left_out) in ABLATIONS.items():
+            changed = [t._replace(evidence=change(t.evidence)) if change else t for t in trials]
+            features = [feature for feature in WORD_FEATURES if feature not in left_out]
+            cells = _held_out(Study(changed, scale=OWN[name]), features)
+            if not left_out and not change:
+                click.echo(f"| {name} | {' | '.join(cells)} |\n|---|{'---:|' * len(cells)}")
+            click.echo(f"| {title} | {' | '.join(f'{100 * c:.1f}' for c in cells.values())} |")
         click.echo()
 
 
-def _hidden_layer() -> Pipeline:
-    network = MLPClassifier((24,), alpha=0.1, early_stopping=True, random_state=0)
-    return make_pipeline(StandardScaler(), network)
+def _held_out(study: Study, features: Sequence[str]) -> dict[str, float]:
+    others = np.isin(study.corpus, ["coffee", "numbers", "asterisk"])
+    folds = np.select([study.corpus == "commands", others], [0, 1], 2)
+    doubts = np.choose(folds, [study.doubts(study.judge(features, folds != f)) for f in range(3)])
+    valid, lists = study.kind == "valid", study.design == "words"
+
+    def passed(impostors: np.ndarray, rate: float) -> np.ndarray:
+        return doubts <= lower_quantile(doubts[impostors].clip(max=50), rate)
+
+    views = {
+        "commands": (study.design == "commands", "speech"),
+        "Over 100 words": (lists & (study.vocabulary > 100), "speech"),
+        "Rhymes": (study.design == "pairs", "rhyme"),
+        "One wrong word": (study.design == "phrases", "near-miss"),
+        "One more word": (study.design == "phrases", "extra"),
+        "coffee-near-miss": (study.design == "coffee-near-miss", "near-miss"),
+    }
+    cells = {
+        title: (passed(view & (study.kind == kind), 0.05) & study.right)[view & valid].mean()
+        for title, (view, kind) in views.items()
+    }
+    wrong = passed(lists & (study.kind == "speech"), 0.02) & ~study.right
+    return cells | {"Mean": np.mean([*cells.values()]), "Wrong": wrong[valid].mean()}
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from olgm.core.early_features import early_word_features
 
 from olgm import Arc, Decoder, Grammar, Graph, OlgmError, Recognizer, Search, Units
-from olgm.core.early_features import early_word_features
 from olgm.features import paper_features, word_features
 from olgm.grammar.ctc import Tokens
 from olgm.hosts.scores import ScoreDecoder

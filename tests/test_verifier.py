@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
+from olgm.core.early_features import early_word_features
 
 import olgm
 from olgm import Evidence, Hypothesis, OlgmError, Verifier, Word
 from olgm.audio import read_audio
 from olgm.cli import main
-from olgm.core.early_features import early_word_features
 from olgm.core.evidence import Path as Alignment
 from olgm.training import load_examples
 

@@ -8,13 +8,13 @@ from olgm.cli import options
 from olgm.cli.outputs import check_outputs
 from olgm.cli.printing import print_error, print_result
 from olgm.core.evidence import Evidence, Settings
-from olgm.core.verifier import Verifier
 from olgm.errors import OlgmError
 from olgm.hosts.archives import read_scores
 from olgm.hosts.openfst import read_graph
 from olgm.hosts.scores import ScoreDecoder
 from olgm.hosts.tables import read_units
 from olgm.search.settings import Search
+from olgm.verifier import Verifier
 
 
 @click.command("decode", context_settings={"show_default": True})

@@ -13,7 +13,6 @@ from olgm.acoustic import load_model, model_named_in
 from olgm.cli import options
 from olgm.cli.outputs import check_outputs
 from olgm.cli.printing import plain
-from olgm.core.verifier import Verifier
 from olgm.data.examples import is_saved_evidence
 from olgm.data.manifest import VALID
 from olgm.data.table import ScoreTable
@@ -26,6 +25,7 @@ from olgm.recognition.recognizer import Recognizer
 from olgm.training import decode_clips, load_examples, read_data, save_examples
 from olgm.training.corpus import Data, files_read
 from olgm.training.rates import Rate
+from olgm.verifier import Verifier
 
 
 @click.command("evaluate")

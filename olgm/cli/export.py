@@ -7,13 +7,13 @@ import click
 from olgm.acoustic import HUB_NAMES, NEURAL_NAMES, SPHINX_NAMES
 from olgm.cli import options
 from olgm.cli.outputs import check_outputs
-from olgm.core.verifier import Verifier
 from olgm.files import write_atomically
 from olgm.hosts.export import c_header
+from olgm.verifier import Verifier
 
 SHIPPED_NAMES = {
     **{name: name for name in ("generic", "ctc", "gmm")},
-    **dict.fromkeys(NEURAL_NAMES, NEURAL_NAMES[-1]),
+    **{name: size.name for name, size in NEURAL_NAMES.items()},
     **dict.fromkeys(SPHINX_NAMES, SPHINX_NAMES[-1]),
     **{name: name for name in HUB_NAMES},
 }

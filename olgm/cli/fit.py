@@ -7,13 +7,13 @@ import click
 from olgm.cli import options
 from olgm.cli.outputs import check_outputs
 from olgm.cli.printing import plain
-from olgm.core.verifier import Verifier
 from olgm.data.table import ScoreTable
 from olgm.errors import OlgmError
 from olgm.recognition.recognizer import Recognizer
 from olgm.training import fit_verifier, read_data, save_examples
 from olgm.training.corpus import files_read
 from olgm.training.fit import METHODS
+from olgm.verifier import Verifier
 
 
 @click.command("fit")
@@ -25,7 +25,7 @@ from olgm.training.fit import METHODS
 @click.option(
     "--false-accept",
     type=options.Share(),
-    help="Share of out-of-grammar speech to let through. [default: 5%]",
+    help="Share of out-of-grammar speech to let through. [default: 2%]",
 )
 @click.option("--false-reject", type=options.Share(), help="Or: share of valid speech to reject.")
 @click.option(

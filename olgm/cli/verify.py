@@ -8,9 +8,9 @@ import numpy as np
 
 from olgm.cli import options
 from olgm.cli.printing import plain, print_result
-from olgm.core.verifier import Verifier
 from olgm.data.examples import is_saved_evidence, load_examples
 from olgm.data.table import read_columns
+from olgm.verifier import Verifier
 
 LINES_AT_ONCE = 4096
 
@@ -33,10 +33,9 @@ def command(table: str, path: str, false_accept: float | None, as_json: bool) ->
 
     ids, values = read_columns(table, verifier.features)
     blank = np.isnan(values[:, 0])
-    scores = verifier.score(np.nan_to_num(values, copy=False))
+    scores, confidences = verifier.rate(np.nan_to_num(values, copy=False))
     verdicts = (scores <= verifier.threshold) & ~blank
-    corrections = [verifier.corrections.get(name, 0.0) for name in verifier.features]
-    confidences = np.where(blank, 0.0, verifier.confidence(scores + values @ corrections))
+    confidences[blank] = 0.0
     width = min(max(map(len, ids)), 40)
 
     def line(name: str, accepted: bool, confidence: float) -> str:

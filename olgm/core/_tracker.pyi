@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from olgm.arrays import Floats
+from olgm.arrays import Doubles, Floats
 from olgm.core.evidence import Path, Rival
 
 MAX_RANKS: int
@@ -15,15 +15,24 @@ class Tracker:
     def update(self, scores: Floats, silent: Sequence[int]) -> None: ...
     def gaps(
         self, starts: Sequence[int], ends: Sequence[int], scores: Sequence[float]
-    ) -> tuple[list[float], list[float], list[float]]: ...
+    ) -> tuple[list[float], list[float], list[float], list[float]]: ...
 
 class Sentence:
     def __init__(
-        self, path: Path, choices: list[int], margins: list[float], contests: list[Rival]
+        self,
+        path: Path,
+        best: list[float],
+        soft: list[float],
+        pause: list[float],
+        choices: list[int],
+        margins: list[float],
+        contests: list[Rival],
+        opposed: list[int],
     ) -> None: ...
-    def word_features(self) -> list[list[float]]: ...
-    def features(
-        self, weights: Sequence[float], bias: float
-    ) -> tuple[list[float], list[float], int]: ...
+    def word_features(self, scale: float) -> list[list[float]]: ...
+    def judged(
+        self, weights: Sequence[float], bias: float, scale: float
+    ) -> tuple[list[float], list[float], int, bool]: ...
 
-def pooled(doubts: Sequence[float]) -> list[float]: ...
+def confidence(y: float, slope: float, intercept: float) -> float: ...
+def make_confidences(y: Doubles, slope: float, intercept: float) -> None: ...

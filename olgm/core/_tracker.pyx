@@ -4,9 +4,9 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
 from olgm.tracker cimport (
-    OLGM_MAX_GAP, OLGM_MAX_RANKS, OLGM_SENTENCE_FEATURES, OLGM_WORD_FEATURES,
-    olgm_init, olgm_keep, olgm_offer_silence, olgm_pool, olgm_run, olgm_sentence_features,
-    olgm_span, olgm_update, olgm_word, olgm_word_features,
+    OLGM_MAX_GAP, OLGM_MAX_RANKS, OLGM_OPPOSED, OLGM_SENTENCE_FEATURES, OLGM_WORD_FEATURES,
+    olgm_confidence, olgm_init, olgm_judge, olgm_keep, olgm_offer_silence, olgm_policy_allows,
+    olgm_run, olgm_sentence_features, olgm_span, olgm_update, olgm_word, olgm_word_features,
 )
 
 MAX_RANKS = OLGM_MAX_RANKS
@@ -40,16 +40,17 @@ cdef class Tracker:
                 olgm_update(&self.state, &scores[frame, 0], NULL, scores.shape[1])
 
     def gaps(self, vector[long] starts, vector[long] ends, vector[double] scores):
-        """Each run's score less its frames' best, garbage and pause scores, as three lists."""
+        """Each run's score less its frames' best, garbage, soft and pause scores, as four lists."""
         cdef olgm_run run
         cdef size_t i
-        best, garbage, pause = [], [], []
+        best, garbage, soft, pause = [], [], [], []
         for i in range(min(starts.size(), ends.size(), scores.size())):
             run = olgm_span(&self.state, 0, 0, starts[i], ends[i], scores[i])
             best.append(run.best)
             garbage.append(run.garbage)
+            soft.append(run.soft)
             pause.append(run.pause)
-        return best, garbage, pause
+        return best, garbage, soft, pause
 
     @property
     def frames(self):
@@ -75,47 +76,49 @@ cdef class Sentence:
     cdef vector[olgm_run] runs
     cdef vector[olgm_word] words
 
-    def __cinit__(self, path, choices, margins, contests):
-        # features.py leaves out what follows from a reference that the path lacks.
-        best = path.gaps["anchor"]
-        garbage, pause = path.gaps.get("ranked", best), path.gaps.get("intrusion", best)
+    def __cinit__(self, path, best, soft, pause, choices, margins, contests, opposed):
         for word, opens, frames, a, b, c in zip(
-            path.word, path.opens, path.frames, best, garbage, pause
+            path.word, path.opens, path.frames, best, soft, pause
         ):
-            self.runs.push_back(olgm_run(word, opens, frames, a, b, c))
+            self.runs.push_back(olgm_run(word, opens, frames, a, 0, b, c))
         for count, margin in zip(choices, margins):
-            self.words.push_back(olgm_word(NULL, min(count, 2**30), margin, INFINITY, 0))
+            self.words.push_back(olgm_word(NULL, min(count, 2**30), margin, 0, 0))
         cdef size_t w
         for w, rival in zip(range(self.words.size()), contests):
-            self.words[w].neighbour, self.words[w].excused = rival.margin, rival.excused
+            self.words[w].neighbour, self.words[w].excused = rival.odds or 0, rival.excused
+        for w in opposed:
+            self.words.at(w).neighbour = OLGM_OPPOSED
 
-    def word_features(self):
+    def word_features(self, double scale):
         cdef double x[OLGM_WORD_FEATURES]
         cdef int w, start = 0, count = self.words.size()
         rows = []
         for w in range(count):
             start = olgm_word_features(
-                self.runs.data(), self.runs.size(), start, self.words.data(), count, w, x
+                self.runs.data(), self.runs.size(), start, self.words.data(), count, w, scale, x
             )
             rows.append(x)
         return rows
 
-    def features(self, vector[double] weights, double bias):
-        """The sentence's features, its words' doubts, and the most doubtful word or -1."""
+    def judged(self, weights, double bias, double scale):
+        """The features, the words' doubts, the most doubtful word or -1, and the policy's say."""
         cdef double x[OLGM_SENTENCE_FEATURES]
-        cdef vector[double] doubts = vector[double](self.words.size(), INFINITY)
-        weights.resize(OLGM_WORD_FEATURES)
+        cdef int count = self.words.size()
+        cdef vector[double] doubts = vector[double](count, INFINITY)
+        cdef olgm_judge judge
+        judge.weights, judge.bias, judge.scale = weights, bias, scale
         worst = olgm_sentence_features(
-            self.runs.data(), self.runs.size(), self.words.data(), self.words.size(),
-            weights.data(), bias, x, doubts.data(),
+            self.runs.data(), self.runs.size(), self.words.data(), count, &judge, x, doubts.data()
         )
-        return x, doubts, worst
+        return x, doubts, worst, <bint>olgm_policy_allows(self.words.data(), count, scale)
 
 
-def pooled(vector[double] doubts):
-    """The features that follow a sentence's most doubtful word's."""
-    cdef vector[double] x = vector[double](OLGM_SENTENCE_FEATURES)
-    cdef int w
-    for w in range(<int>doubts.size()):
-        olgm_pool(doubts[w], w, doubts.size(), x.data())
-    return [x[w] for w in range(OLGM_WORD_FEATURES, OLGM_SENTENCE_FEATURES)]
+def confidence(double y, double slope, double intercept):
+    return olgm_confidence(y, slope, intercept)
+
+
+def make_confidences(double[::1] y not None, double slope, double intercept):
+    """The same for each score, in its place."""
+    cdef Py_ssize_t i
+    for i in range(y.shape[0]):
+        y[i] = olgm_confidence(y[i], slope, intercept)

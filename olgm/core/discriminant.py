@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from olgm.arrays import Doubles
+from olgm.core._tracker import confidence, make_confidences
 from olgm.errors import OlgmError
 
 
@@ -32,9 +33,10 @@ class Discriminant(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     hidden: Hidden | None = None
     slope: float = 1.0
     intercept: float = 0.0
+    scale: float = 0.6  # for a judge of words: the log odds that a nat of the scores is worth
 
     def __post_init__(self) -> None:
-        rows, numbers = [self.weights], [self.bias, self.slope, self.intercept]
+        rows, numbers = [self.weights], [self.bias, self.slope, self.intercept, self.scale]
         if hidden := self.hidden:
             rows, numbers = rows + hidden.weights, numbers + hidden.biases + hidden.outputs
             if not 0 < len(hidden.weights) == len(hidden.biases) == len(hidden.outputs):
@@ -93,11 +95,10 @@ class Discriminant(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     def chance(self, y: float) -> float:
         """`confidence` for one score, likewise."""
-        odds_against = math.exp(min(self.slope * y + self.intercept, 700))
-        return 1 / (1 + odds_against) if math.isfinite(y) else 0.0
+        return confidence(y, self.slope, self.intercept)
 
     def confidence(self, y: Doubles) -> Doubles:
         """The probability of being right, for each score."""
-        with np.errstate(all="ignore"):
-            odds_against = np.exp(self.slope * y + self.intercept)
-        return np.where(np.isfinite(y), 1 / (1 + odds_against), 0.0)
+        chances = np.array(y, np.float64, order="C")
+        make_confidences(chances.reshape(-1), self.slope, self.intercept)
+        return chances

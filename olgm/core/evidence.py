@@ -1,7 +1,6 @@
 """What a search finds out about one utterance."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -50,11 +49,12 @@ class Hypothesis(Struct, frozen=True):
 
 
 class Rival(Struct, frozen=True, gc=False):
-    """What beat a word of the best hypothesis, and would change its meaning."""
+    """What else may have been said for a word of the best hypothesis, with another meaning."""
 
-    words: str  # empty where nothing did, or where the rival is that nothing was said
+    words: str  # that beat it; empty where none did, or where the rival is that nothing was said
     margin: float  # the word's score less the rival's, in nats; 0 where nothing beat it
     excused: float = 0.0  # nats by which a harmless variant, as "an" is of "a", beat the word
+    odds: float | None = None  # the nats by which it beat them all, with rare words counting less
 
 
 class Path(Struct, frozen=True):
@@ -64,7 +64,10 @@ class Path(Struct, frozen=True):
     phone: list[int]
     opens: list[bool]
     word: list[int]  # an index into the hypothesis's words, or -1 for silence
-    gaps: dict[str, list[float]]  # by reference: the run's local scores minus the reference's
+    # The run's local scores less each reference of `olgm_frame`: "best", "garbage", "soft" and
+    # "pause". Those are over the anchors, and the ones that start with "active_" over the units
+    # that the search had in play.
+    gaps: dict[str, list[float]]
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -77,16 +80,17 @@ class Evidence(Struct, frozen=True, kw_only=True):
     path: Path | None = None
     choices: list[int] = []  # for each best word, how many words the grammar allowed there
     contests: list[Rival] = []  # for each best word, its strongest rival in the language
-    margins: list[float] = []  # and the nats by which it beat the grammar's other meanings
-    decoyed: list[int] = []  # the best words that lost to a rival that no verifier may overrule
+    synonyms: list[int] = []  # the later hypotheses that mean the same as the best
+    margins: list[float] = []  # where a host gives them: each word's lead over other meanings
+    opposed: list[int] = []  # the best words that lost to a rival that no verifier may overrule
     unfinished: float = 0.0  # nats by which the best partial sentence beat the best whole one
     speech_frames: int | None = None  # frames that silence clearly fails to explain
 
     @property
-    def rivals(self) -> list[tuple[float, Hypothesis]]:
-        """The later hypotheses, each with the nats that it trails by. Homophones are left out."""
-        gaps = [(self.hypotheses[0].score - other.score, other) for other in self.hypotheses[1:]]
-        return [(gap, other) for gap, other in gaps if gap > TIE]
+    def other_meanings(self) -> list[tuple[float, Hypothesis]]:
+        """The hypotheses that mean something else, each with the nats that it trails by."""
+        others = [each for i, each in enumerate(self.hypotheses) if i and i not in self.synonyms]
+        return [(self.hypotheses[0].score - other.score, other) for other in others]
 
     def check(self) -> None:
         """Refuse evidence whose parts disagree, as those from a damaged file may."""
@@ -95,8 +99,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
         if not 0 <= self.frames < 2**31:
             raise OlgmError(f"frames is {self.frames}; give the utterance's length")
         words = len(self.hypotheses[0].words) if self.hypotheses else 0
-        if self.decoyed and not (self.path and all(0 <= i < words for i in self.decoyed)):
-            raise OlgmError("decoyed needs a path, and places among the best hypothesis's words")
+        if self.opposed and not (self.path and all(0 <= i < words for i in self.opposed)):
+            raise OlgmError("opposed needs a path, and places among the best hypothesis's words")
         if (path := self.path) is None:
             return
         if min(self.unfinished, self.speech_frames or 0, *(n - 1 for n in self.choices), 0) < 0:
@@ -104,7 +108,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
         lengths = {len(path.frames), len(path.phone), len(path.opens), len(path.word)}
         if not (
             len(lengths.union(map(len, path.gaps.values()))) == 1
-            and {"active", "garbage"} <= path.gaps.keys()
+            and {"active_best", "active_garbage"} <= path.gaps.keys()
             and len(self.choices) == words
             and {len(self.contests), len(self.margins)} <= {0, words}
             and min(path.frames, default=0) > 0
@@ -112,22 +116,3 @@ class Evidence(Struct, frozen=True, kw_only=True):
             and -1 <= min(path.word) <= max(path.word) < words
         ):
             raise OlgmError("the path does not fit the frames and the best hypothesis")
-
-
-def word_margins(
-    hypotheses: list[Hypothesis], same: Callable[[Hypothesis, Hypothesis], bool] | None = None
-) -> list[float]:
-    """By how much each best word beat the nearest hypothesis that lacks it, unless the `same`."""
-    best, *others = hypotheses
-    margins, open_places = [UNRIVALLED] * len(best.words), set(range(len(best.words)))
-    for other in others:
-        if not open_places:
-            break
-        if (gap := best.score - other.score) > TIE:
-            places = other.places(best.words)
-            disputed = [i for i in open_places if places[i] is None]
-            if disputed and not (same and same(best, other)):
-                open_places.difference_update(disputed)
-                for i in disputed:
-                    margins[i] = gap
-    return margins

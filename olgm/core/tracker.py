@@ -154,11 +154,12 @@ class GarbageTracker:
 
     def _path(self, segments: list[Segment]) -> Path:
         words, starts, ends, scores, opens = map(list, zip(*segments, strict=True))
-        best, garbage, pause = self._tracker.gaps(starts, ends, scores)
+        best, garbage, soft, pause = self._tracker.gaps(starts, ends, scores)
         # A host ranks one set of units, which is then both what is active and the anchors.
-        gaps = {"active": best, "garbage": garbage, "anchor": best, "ranked": garbage}
+        gaps = {"best": best, "garbage": garbage, "soft": soft}
+        gaps |= {f"active_{name}": values for name, values in gaps.items()}
         frames = [each.end - each.start for each in segments]
-        gaps |= {"intrusion": pause} if self.silence else {}
+        gaps |= {"pause": pause} if self.silence else {}
         return Path(frames, [0] * len(frames), opens, words, gaps)
 
 

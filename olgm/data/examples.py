@@ -17,7 +17,7 @@ CANDIDATES = 3  # hypotheses judged right or wrong
 class Example(msgspec.Struct, frozen=True, kw_only=True):
     """A clip and its evidence. `right` judges the first few hypotheses, best first."""
 
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     clip: Clip
     right: list[bool]
     evidence: Evidence
@@ -43,16 +43,28 @@ def is_saved_evidence(path: StrPath) -> bool:
 
 def load_examples(path: StrPath) -> list[Example]:
     """Read what `save_examples` wrote."""
-    decoder, examples = msgspec.json.Decoder(Example), list[Example]()
+    examples: list[Example] = []
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
             continue
         if len(examples) == MAX_CLIPS:
             raise OlgmError(f"{path}: more than the limit of {MAX_CLIPS:,} clips; use a sample")
         try:
-            examples.append(decoder.decode(line))
-        except (msgspec.DecodeError, RecursionError) as error:
+            examples.append(_example(line))
+        except (msgspec.DecodeError, msgspec.ValidationError, RecursionError) as error:
             raise OlgmError(
                 f"{path}, line {number}: not saved evidence ({error}); decode the clips again"
             ) from error
     return examples
+
+
+class _Header(msgspec.Struct):
+    format: int = 1
+
+
+def _example(line: str) -> Example:
+    if msgspec.json.decode(line, type=_Header).format != 1:
+        return msgspec.json.decode(line, type=Example)
+    from olgm.verifier.earlier import migrated
+
+    return msgspec.convert(migrated(line), Example)

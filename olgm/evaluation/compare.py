@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import logit
 
 from olgm.arrays import Bools
-from olgm.core.verifier import Verifier
 from olgm.data.examples import Example
 from olgm.data.table import ScoreTable
 from olgm.errors import OlgmError
@@ -23,6 +22,7 @@ from olgm.training.corpus import Data
 from olgm.training.dataset import as_dataset, shipped_verifier, suited_to
 from olgm.training.folds import assign_folds
 from olgm.training.labels import Labels
+from olgm.verifier import Verifier
 
 FEWEST = 10  # examples of each class with which a test set is split for fitting
 FEW_IMPOSTORS = 60  # with fewer, a true rate of 5% may well show as none

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from olgm.arrays import Floats, Ints
 from olgm.core.evidence import Evidence
-from olgm.core.verifier import Verifier
 from olgm.data.examples import Example
 from olgm.evaluation.explicit import Baseline
 from olgm.evaluation.garbage import GarbageSearch
@@ -17,6 +16,7 @@ from olgm.features import paper_features
 from olgm.recognition.compiled import BLOCK_FRAMES
 from olgm.recognition.recognizer import Recognizer, observe
 from olgm.search.decoder import Decoder
+from olgm.verifier import Verifier
 
 SECONDS = 10  # of audio that is timed
 REPEATS = 2

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from olgm.arrays import Doubles, Floats
-from olgm.core.verifier import Verifier
 from olgm.data.examples import Example
 from olgm.errors import OlgmError, check_count
 from olgm.evaluation.gaps import PER_WORD, SENTENCE_GAPS, WORD_GAPS, Gap, Ruler
@@ -21,6 +20,7 @@ from olgm.training.calibration import Target
 from olgm.training.corpus import map_all
 from olgm.training.dataset import Dataset, as_dataset
 from olgm.training.fit import set_threshold
+from olgm.verifier import Verifier
 
 # Each loop's n-gram order, and the phone penalties and n-gram weights that are tried. Both are
 # multiplied by the model's language weight.

@@ -51,7 +51,7 @@ class Ruler:
             "word": [firsts, ends],
             "word and its pauses": [[0, *ends[:-1]], [*firsts[1:], len(owner)]],
         }
-        edges, behind = np.cumsum([0, *path.frames]), -np.cumsum([0, *path.gaps["anchor"]])
+        edges, behind = np.cumsum([0, *path.frames]), -np.cumsum([0, *path.gaps["best"]])
         self._edges = {over: edges[span] for over, span in spans.items()}
         self._shortfalls = {over: behind[b] - behind[a] for over, (a, b) in spans.items()}
         self._phones = np.array([max(np.take(path.opens, own).sum(), 1) for own in runs])

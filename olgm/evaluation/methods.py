@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from olgm.core.verifier import Verifier
 from olgm.data.table import ScoreTable
 from olgm.errors import OlgmError
 from olgm.evaluation.explicit import Baseline, HmmSize, run_baselines, tune_baselines
@@ -15,6 +14,7 @@ from olgm.training.calibration import Target
 from olgm.training.corpus import Data
 from olgm.training.dataset import Dataset, as_dataset, shipped_verifier
 from olgm.training.fit import PAPER_FEATURES, check_classes, fit_dataset, set_threshold
+from olgm.verifier import Verifier
 
 ON_LINE = "on-line garbage"
 PAPER_METHODS = {"LDA on d": "paper-d", "LDA on h": "paper-h", "LDA on d and h": "paper"}
@@ -93,4 +93,4 @@ def _unaided(data: Data) -> Data:
     """Rejecting a word that lost to a rival is a part of olgm's method, and of no other."""
     if isinstance(data, ScoreTable):
         return data
-    return [replace(each, evidence=replace(each.evidence, decoyed=[])) for each in data]
+    return [replace(each, evidence=replace(each.evidence, opposed=[])) for each in data]

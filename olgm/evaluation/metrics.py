@@ -10,13 +10,13 @@ import numpy as np
 from scipy.special import betaincinv
 
 from olgm.arrays import Bools, Doubles, Ints
-from olgm.core.verifier import Verifier
 from olgm.data.manifest import VALID
 from olgm.simulation import Point
 from olgm.training.dataset import Dataset
 from olgm.training.folds import speaker_numbers
 from olgm.training.labels import Labels
 from olgm.training.rates import Rate
+from olgm.verifier import Verifier
 
 MEDIUM, HIGH = 0.05, 0.15  # the shares of valid examples rejected at the two levels
 TENTH = 0.1  # and where FAR@10 is read

@@ -9,11 +9,11 @@ import soundfile
 
 from olgm.audio import read_audio
 from olgm.core.evidence import Word
-from olgm.core.verifier import Verifier
 from olgm.data.examples import Example
 from olgm.errors import OlgmError
 from olgm.evaluation.summary import Case, Evaluation
 from olgm.training.dataset import shipped_verifier
+from olgm.verifier import Verifier
 
 MISTAKES = 15  # listed of each sort
 RATE, MAX_SECONDS = 16_000, 30  # of each one's sound

@@ -9,16 +9,15 @@ import numpy as np
 
 from olgm.core._tracker import MAX_RANKS
 from olgm.core.evidence import MAX_NBEST
-from olgm.core.verifier import Verifier
 from olgm.errors import OlgmError
 from olgm.features import (
     HEARD,
-    NEIGHBOUR_FEATURES,
     PAPER_PATTERN,
     PLAIN_JUDGE,
     SENTENCE_FEATURES,
     WORD_FEATURES,
 )
+from olgm.verifier import Verifier
 
 _HEADER = Template("""\
 /* A verifier, written by `olgm export`. C99 or C++; it needs only olgm.h and the maths library. */
@@ -48,15 +47,9 @@ ${hidden}    return y;
 /* Returns 1 to accept the features `x` and 0 to reject them, as it does NULL. `confidence` may be
  * NULL. */
 static inline int ${name}_decide(const double *x, double *confidence) {
-    static const double corrections[${NAME}_FEATURES] = {
-$corrections
-    };
     const double y = x ? ${name}_score(x) : (double)INFINITY;
-    if (confidence) *confidence = 0.0;
-    if (!x || !isfinite(y)) return 0;
-    const double corrected = y + olgm_dot(corrections, x, ${NAME}_FEATURES);
-    if (confidence) *confidence = 1.0 / (1.0 + exp($slope * corrected + $intercept));
-    return y <= $threshold;
+    if (confidence) *confidence = olgm_confidence(y, $slope, $intercept);
+    return isfinite(y) && y <= $threshold;
 }
 $entry
 #endif
@@ -96,12 +89,13 @@ _FROM_PATH = Template("""
  * A tracker that was started with other ranks than ${NAME}_RANKS is always rejected. */
 static inline int ${name}_accepts_path(const olgm_tracker *tracker, const olgm_run *path, int runs,
                                        const olgm_word *words, int count, double *confidence) {
-    static const double judge[OLGM_WORD_FEATURES] = {
+    static const olgm_judge judge = {{
 $judge
-    };
+    }, $judge_bias, $scale};
     double x[${NAME}_FEATURES];
-    const int worst = olgm_sentence_features(path, runs, words, count, judge, $judge_bias, x, NULL);
-    if (worst < 0 || !tracker->speech || tracker->ranks != ${NAME}_RANKS)
+    const int worst = olgm_sentence_features(path, runs, words, count, &judge, x, NULL);
+    if (worst < 0 || !tracker->speech || tracker->ranks != ${NAME}_RANKS ||
+        !olgm_policy_allows(words, count, judge.scale))
         return ${name}_decide(NULL, confidence);
     /* The remaining features each name a word, after the $skip characters of "$heard". */
     for (int i = OLGM_SENTENCE_FEATURES; i < ${NAME}_FEATURES; i++)
@@ -115,8 +109,7 @@ def c_header(verifier: Verifier, name: str = "verifier", *, neighbours: bool = F
     """C source whose names start with `name`. `neighbours` is for a host that scores those."""
     if not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,40}", name) or name.lower().split("_")[0] == "olgm":
         raise OlgmError(f"{name!r} cannot name C functions; use a short name such as my_verifier")
-    if NEIGHBOUR_FEATURES[0] in verifier.features and verifier.fallback and not neighbours:
-        verifier = verifier.fallback
+    verifier = verifier if neighbours else verifier.for_hosts()
     names = {"name": name, "NAME": name.upper()}
     order, entry = _entry(verifier, names)
 
@@ -133,7 +126,6 @@ def c_header(verifier: Verifier, name: str = "verifier", *, neighbours: bool = F
         count=len(order),
         names="\n".join(f"        {_string(feature)}," for feature in order),
         weights=_numbers(arranged(verifier.weights)),
-        corrections=_numbers(verifier.corrections.get(feature, 0) for feature in order),
         hidden=hidden,
         entry=entry,
         **{
@@ -145,6 +137,10 @@ def c_header(verifier: Verifier, name: str = "verifier", *, neighbours: bool = F
 
 def _entry(verifier: Verifier, names: dict[str, str]) -> tuple[Sequence[str], str]:
     """The order of the features, and the function that computes them, if olgm.h can."""
+    if verifier.corrections:
+        raise OlgmError(
+            "the verifier is an earlier release's; fit it again, or export a shipped one"
+        )
     heard = [name for name in verifier.features if name.startswith(HEARD)]
     if all(re.fullmatch(PAPER_PATTERN, feature) for feature in verifier.features):
         ranks = _count(verifier, "ranks", "d", MAX_RANKS)
@@ -154,7 +150,7 @@ def _entry(verifier: Verifier, names: dict[str, str]) -> tuple[Sequence[str], st
             return order, _FROM_SCORES.substitute(names, ranks=ranks, nbest=nbest)
     if not verifier.settings:  # fitted on a table, whose columns the host computes itself
         return list(dict.fromkeys(verifier.features)), ""
-    if others := set(verifier.features).difference(SENTENCE_FEATURES, heard):
+    if others := verifier.named.difference(SENTENCE_FEATURES, heard):
         raise OlgmError(
             f"the verifier needs the feature {min(others)!r}, which olgm.h does not compute; "
             "fit it again from the recordings"
@@ -165,6 +161,7 @@ def _entry(verifier: Verifier, names: dict[str, str]) -> tuple[Sequence[str], st
         ranks=_count(verifier, "ranks", "d", MAX_RANKS),
         judge=_numbers(judge.arranged(WORD_FEATURES)),
         judge_bias=float(judge.bias),
+        scale=float(judge.scale),
         heard=HEARD,
         skip=len(HEARD),
     )

@@ -8,13 +8,13 @@ import numpy as np
 
 from olgm.acoustic import load_model
 from olgm.core.result import Result
-from olgm.core.verifier import Verifier
 from olgm.errors import OlgmError
 from olgm.files import StrPath
 from olgm.grammar import Grammar
 from olgm.hosts.fsg import aliased, pronunciations, read_fsg, with_own_words
 from olgm.hosts.text import verify
 from olgm.recognition.recognizer import MAX_SECONDS, Recognizer
+from olgm.verifier import Verifier
 
 MAX_GRAMMARS = 16  # kept compiled, for a dialogue that switches between searches
 SPOTTING_SECONDS = 30  # of audio are kept while spotting, whose one utterance may never end

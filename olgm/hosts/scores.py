@@ -59,7 +59,7 @@ class ScoreDecoder:
         evidence = self._decoder_for(matrix.shape[1]).decode(matrix)
         heard = evidence.hypotheses[0].words if evidence.hypotheses else []
         unknown = [place for place, word in enumerate(heard) if is_unknown(word.word)]
-        return replace(evidence, decoyed=unknown) if unknown else evidence
+        return replace(evidence, opposed=unknown) if unknown else evidence
 
     def _decoder_for(self, columns: int) -> Decoder:
         if self._decoder.units is None:

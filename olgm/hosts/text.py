@@ -55,7 +55,7 @@ def verify(
         return verdict
     best = tuple(word.word for word in evidence.hypotheses[0].words)
     if any(reads_as(text, best) for text in texts) or any(
-        mean_the_same(grammar.meaning(best), meaning) for meaning in meanings
+        mean_the_same(grammar.meaning(best), meaning, grammar.language) for meaning in meanings
     ):
         return verdict
     if sentences:

@@ -26,11 +26,16 @@
 #define OLGM_GROUPS 256
 /* The largest gap between two hypotheses, in nats a frame. A missing one counts as this. */
 #define OLGM_MAX_GAP 5.0
-#define OLGM_MAX_MARGIN 100.0   /* nats: a rival that is further behind is as good as none */
 #define OLGM_SPEECH_MARGIN 2.0f /* nats by which a sound must beat silence to be speech */
 #define OLGM_NOISE_MARGIN 3.0f  /* nats by which one may beat silence in a pause, and be noise */
-#define OLGM_SHORT_LIST 12      /* words, among which a stray one seldom finds a rhyme */
 #define OLGM_PAUSE (-1)         /* the word of silence, and of a CTC blank */
+#define OLGM_STRANGERS 60       /* words: a shorter list is hardly easier to hit by chance */
+#define OLGM_FAINT 12.0f        /* nats below the best at which a score adds nothing to a sum */
+/* These are log odds: nats times a judge's scale. */
+#define OLGM_SURE 10.0 /* a rival that is further behind is as good as none */
+#define OLGM_TIE 0.2   /* another meaning that is nearer cannot be told from the best */
+/* The `neighbour` of a word that lost to its opposite, to a negation or to another number. */
+#define OLGM_OPPOSED (-INFINITY)
 
 /* GCC unrolls a short loop before it would vectorize it, unless told not to. */
 #if defined(__GNUC__) && __GNUC__ >= 8
@@ -43,6 +48,7 @@
 typedef struct {
     float best;
     float garbage; /* the mean of the `ranks` best: the on-line garbage score */
+    float soft;    /* the same scores summed as probabilities: that of any sound at all */
     float pause;   /* silence, or the best less what noise explains */
 } olgm_frame;
 
@@ -176,16 +182,18 @@ static inline void olgm_end_frame(olgm_tracker *t) {
     /* A host that offers no silence is judged most strictly. */
     const float noise = t->silence > -INFINITY ? best - OLGM_NOISE_MARGIN : best;
     const int counted = best > -INFINITY;
-    float last = best;
+    float last = best, shares = 0.0f;
     double sum = 0.0;
     for (int i = 0; i < t->ranks; i++) {
         if (t->best[i] > -INFINITY) last = t->best[i];
+        if (t->best[i] > best - OLGM_FAINT && t->ended < t->room) shares += expf(last - best);
         if (counted) t->sums[i] += last;
         sum += last;
         t->best[i] = -INFINITY;
     }
     if (t->ended < t->room) {
-        olgm_frame frame = {best, (float)(sum / t->ranks), t->silence > noise ? t->silence : noise};
+        const float pause = t->silence > noise ? t->silence : noise;
+        olgm_frame frame = {best, (float)(sum / t->ranks), best + logf(fmaxf(shares, 1.0f)), pause};
         t->kept[t->ended] = frame;
     }
     t->speech += best > t->silence + OLGM_SPEECH_MARGIN;
@@ -219,12 +227,12 @@ static inline int olgm_features(const olgm_tracker *t, const double *scores, int
     return 0;
 }
 
-/* A stretch of the best path. Its three gaps are its score less its frames' references. */
+/* A stretch of the best path. Its four gaps are its score less its frames' references. */
 typedef struct {
     int word;  /* counted from 0, or OLGM_PAUSE */
     int opens; /* whether a phone starts here */
     long frames;
-    double best, garbage, pause;
+    double best, garbage, soft, pause;
 } olgm_run;
 
 /* The run from frame `start` to just before `end`. `score` is the sum of its local scores, without
@@ -233,10 +241,11 @@ static inline olgm_run olgm_span(const olgm_tracker *t, int word, int opens, lon
                                  double score) {
     const int kept = 0 <= start && end <= t->ended && end <= t->room;
     const double nats = kept ? score * t->scale : (double)NAN;
-    olgm_run run = {word, opens, end - start, nats, nats, nats};
+    olgm_run run = {word, opens, end - start, nats, nats, nats, nats};
     for (long i = start; kept && i < end; i++) {
         run.best -= t->kept[i].best;
         run.garbage -= t->kept[i].garbage;
+        run.soft -= t->kept[i].soft;
         run.pause -= t->kept[i].pause;
     }
     return run;
@@ -246,40 +255,40 @@ static inline olgm_run olgm_span(const olgm_tracker *t, int word, int opens, lon
 typedef struct {
     const char *text; /* may be NULL; a fitted verifier has an offset for some words */
     int choices;      /* how many words the grammar allowed here */
-    double margin;    /* over the best hypothesis that lacks the word; INFINITY if none does */
-    double neighbour; /* over the words that sound nearest; negative if one of them won */
+    double margin;    /* over the best other meaning that disputes it; INFINITY if none does */
+    double neighbour; /* over its likeliest rival in the language; negative if that won */
     double excused;   /* by which a harmless variant, as "an" is of "a", beat the word */
 } olgm_word;
 
-/* A word's features. d1 is the gap to the frames' best scores, and dL to their garbage scores. */
 enum {
-    OLGM_D1_WORD,      /* over the word and the pauses beside it, in all */
-    OLGM_D1_ROOT,      /* the same as a square root, which tells bad from hopeless */
-    OLGM_D1_PHONES,    /* a frame, in the mean phone */
-    OLGM_DL_PHONES,    /* likewise */
-    OLGM_DL_WORST,     /* a frame, in the worst phone */
-    OLGM_SPREAD,       /* how far the best scores stand above the garbage: noise flattens it */
-    OLGM_OVER_SILENCE, /* how much better than a pause each phone fits */
-    OLGM_IN_PAUSES,    /* speech in the pauses beside the word */
-    OLGM_H_GRAMMAR,    /* the margin */
-    OLGM_H_TIE,        /* 1 for no margin, and soon 0 */
-    OLGM_H_NEIGHBOUR,  /* the margin over the neighbours, if it is negative */
-    OLGM_H_ALONE,      /* the same for a word that is the whole sentence, and otherwise 0 */
-    OLGM_LOG_PHONES,
-    OLGM_LOG_CHOICES,
-    OLGM_LOG_WORDS,
-    OLGM_ALONE,        /* 1 if the word is the whole sentence */
-    OLGM_LOG_LIST,     /* for such a word, how far its choices exceed a short list; else 0 */
+    OLGM_D_GARBAGE,  /* how probable the word and its pauses are, against any sounds at all */
+    OLGM_LEFT_OVER,  /* the speech in those pauses */
+    OLGM_H_MEANINGS, /* its margin over the grammar's other meanings */
+    OLGM_H_LANGUAGE, /* and over its rivals in the language */
+    OLGM_LOG_CROWD,  /* how little the grammar expected it */
+    OLGM_LOG_PHONES, /* a longer word is seldom matched by chance */
+    OLGM_LOG_WORDS,  /* and so is one of many that match */
     OLGM_WORD_FEATURES,
-    /* A sentence has its most doubtful word's features, and then these. */
-    OLGM_DOUBT_WORST = OLGM_WORD_FEATURES,
-    OLGM_DOUBT_MEAN,
-    OLGM_DOUBT_TOTAL,
+    /* A sentence has its most doubtful word's features, and then this. */
+    OLGM_DOUBT = OLGM_WORD_FEATURES, /* the log odds that any of its words is wrong */
     OLGM_SENTENCE_FEATURES
 };
 
-/* A signed logarithm, so that one wild frame cannot outweigh all else. */
-static inline double olgm_tamed(double value) { return copysign(log1p(fabs(value)), value); }
+/* A word's doubt, its log odds of being wrong, is its features times `weights`, plus `bias`. */
+typedef struct {
+    double weights[OLGM_WORD_FEATURES], bias;
+    double scale; /* the log odds that a nat of the model's scores is worth */
+} olgm_judge;
+
+/* A signed root, so that one wild frame cannot outweigh all else. */
+static inline double olgm_tamed(double value) { return copysign(sqrt(fabs(value)), value); }
+
+static inline double olgm_within(double value, double limit) {
+    return value > limit ? limit : value < -limit ? -limit : value;
+}
+
+/* log(1 + exp(value)), which turns log odds against into a cost that can be summed. */
+static inline double olgm_cost(double value) { return fmax(value, 0.0) + log1p(exp(-fabs(value))); }
 
 static inline double olgm_dot(const double *weights, const double *x, int count) {
     double sum = 0.0;
@@ -287,93 +296,69 @@ static inline double olgm_dot(const double *weights, const double *x, int count)
     return sum;
 }
 
+/* The probability of being right, for a verifier's score. */
+static inline double olgm_confidence(double y, double slope, double intercept) {
+    return isfinite(y) ? 1.0 / (1.0 + exp(slope * y + intercept)) : 0.0;
+}
+
+/* The two rules that no threshold overrides: an opposite must not win, nor another meaning tie. */
+static inline int olgm_policy_allows(const olgm_word *words, int count, double scale) {
+    for (int w = 0; w < count; w++)
+        if (words[w].neighbour == OLGM_OPPOSED || !(words[w].margin * scale > OLGM_TIE)) return 0;
+    return 1;
+}
+
 /* Write the features of `words[w]`. `from` is 0 for the first word, and then what the call for the
  * word before returned. */
 static inline int olgm_word_features(const olgm_run *path, int runs, int from,
-                                     const olgm_word *words, int count, int w, double *x) {
+                                     const olgm_word *words, int count, int w, double scale,
+                                     double *x) {
     const olgm_word *word = words + w;
-    double all = word->excused, beside = 0.0, over = word->excused, spread = 0.0, frames = 0.0;
-    double d1 = 0.0, dl = 0.0, dl_worst = INFINITY;
+    double gap = word->excused, beside = 0.0;
     int first = from, end, after, phones = 0;
     while (first < runs && path[first].word < 0) first++;
     for (end = after = first; after < runs && path[after].word <= w; after++)
         if (path[after].word == w) end = after + 1;
     for (int i = from; i < after; i++) {
-        all += path[i].best;
-        if (i < first || i >= end) {
-            beside += path[i].pause;
-            continue;
-        }
-        over += path[i].pause;
-        spread += path[i].garbage - path[i].best;
-        frames += (double)path[i].frames;
+        /* A pause answers only for the sounds that beat it, or a long one would outweigh a word. */
+        const int inside = first <= i && i < end;
+        gap += inside ? path[i].soft : path[i].best;
+        beside += inside ? 0.0 : path[i].pause;
+        phones += inside && path[i].word == w && (path[i].opens || i == first);
     }
-    for (int i = first; i < end; phones++) {
-        double best = 0.0, garbage = 0.0, length = 0.0;
-        do {
-            if (path[i].word < 0) continue; /* a blank is no part of a phone */
-            best += path[i].best;
-            garbage += path[i].garbage;
-            length += (double)path[i].frames;
-        } while (++i < end && !(path[i].opens && path[i].word == w));
-        d1 += best / length;
-        dl += garbage / length;
-        dl_worst = fmin(dl_worst, garbage / length);
-    }
-    if (!phones) { /* another recognizer's graph may give a word no frames */
-        dl_worst = 0.0;
-        frames = phones = 1;
-    }
-    x[OLGM_D1_WORD] = olgm_tamed(all);
-    x[OLGM_D1_ROOT] = copysign(sqrt(fabs(all)), all);
-    x[OLGM_D1_PHONES] = olgm_tamed(d1 / phones);
-    x[OLGM_DL_PHONES] = olgm_tamed(dl / phones);
-    x[OLGM_DL_WORST] = olgm_tamed(dl_worst);
-    x[OLGM_SPREAD] = olgm_tamed(spread / frames);
-    x[OLGM_OVER_SILENCE] = olgm_tamed(over / phones);
-    x[OLGM_IN_PAUSES] = olgm_tamed(beside);
-    x[OLGM_H_GRAMMAR] = olgm_tamed(word->margin > OLGM_MAX_MARGIN ? OLGM_MAX_MARGIN : word->margin);
-    x[OLGM_H_TIE] = exp(-fmax(word->margin, 0.0));
-    x[OLGM_H_NEIGHBOUR] = fmax(fmin(word->neighbour, 0.0), -OLGM_MAX_MARGIN / 2);
-    x[OLGM_H_ALONE] = (count == 1) * x[OLGM_H_NEIGHBOUR];
-    x[OLGM_LOG_PHONES] = log((double)phones);
-    x[OLGM_LOG_CHOICES] = log((double)word->choices);
+    x[OLGM_D_GARBAGE] = olgm_tamed(scale * gap);
+    x[OLGM_LEFT_OVER] = olgm_tamed(scale * beside);
+    x[OLGM_H_MEANINGS] = olgm_within(scale * word->margin, OLGM_SURE);
+    x[OLGM_H_LANGUAGE] = olgm_within(scale * word->neighbour, OLGM_SURE);
+    x[OLGM_LOG_CROWD] = log((double)word->choices + OLGM_STRANGERS);
+    x[OLGM_LOG_PHONES] = log(fmax(phones, 1)); /* another recognizer may give a word no frames */
     x[OLGM_LOG_WORDS] = log((double)count);
-    x[OLGM_ALONE] = count == 1;
-    x[OLGM_LOG_LIST] = x[OLGM_ALONE] * log(fmax((double)word->choices / OLGM_SHORT_LIST, 1.0));
     return end > first ? end : from;
 }
 
-/* Add the doubt of word `w` of `count` to a sentence's features, which start as zeros. */
-static inline void olgm_pool(double doubt, int w, int count, double *x) {
-    const double bounded = fmin(fmax(doubt, -50.0), 50.0);
-    if (!w || bounded > x[OLGM_DOUBT_WORST]) x[OLGM_DOUBT_WORST] = bounded;
-    x[OLGM_DOUBT_MEAN] += bounded / count;
-    x[OLGM_DOUBT_TOTAL] += log1p(exp(bounded));
-    if (w + 1 == count) x[OLGM_DOUBT_TOTAL] = log(x[OLGM_DOUBT_TOTAL] + 1e-4);
-}
-
-/* Write a sentence's OLGM_SENTENCE_FEATURES and, unless `doubts` is NULL, each word's doubt: its
- * features times `weights`, plus `bias`. Returns the most doubtful word, or -1 with no word or a
- * path that cannot be judged: reject the utterance then. */
+/* Write a sentence's OLGM_SENTENCE_FEATURES and, unless `doubts` is NULL, each word's doubt.
+ * Returns the most doubtful word, or -1 with no word or a path that cannot be judged: reject the
+ * utterance then. */
 static inline int olgm_sentence_features(const olgm_run *path, int runs, const olgm_word *words,
-                                         int count, const double *weights, double bias, double *x,
+                                         int count, const olgm_judge *judge, double *x,
                                          double *doubts) {
-    double own[OLGM_WORD_FEATURES], most = -INFINITY;
+    double own[OLGM_WORD_FEATURES], most = -INFINITY, cost = 0.0;
     int worst = -1;
-    memset(x, 0, OLGM_SENTENCE_FEATURES * sizeof *x);
     for (int w = 0, from = 0; w < count; w++) {
-        from = olgm_word_features(path, runs, from, words, count, w, own);
-        const double doubt = bias + olgm_dot(weights, own, OLGM_WORD_FEATURES);
+        from = olgm_word_features(path, runs, from, words, count, w, judge->scale, own);
+        double doubt = judge->bias + olgm_dot(judge->weights, own, OLGM_WORD_FEATURES);
         if (!isfinite(doubt)) return -1;
-        if (doubts) doubts[w] = doubt;
-        olgm_pool(doubt, w, count, x);
+        /* However well the word fits, the odds of another meaning stand against it. */
+        doubt += olgm_cost(-judge->scale * words[w].margin - doubt);
+        if (doubts) doubts[w] = words[w].neighbour == OLGM_OPPOSED ? (double)INFINITY : doubt;
+        cost += olgm_cost(doubt);
         if (doubt > most) {
             most = doubt;
             worst = w;
             memcpy(x, own, sizeof own);
         }
     }
+    x[OLGM_DOUBT] = cost + log(fmax(-expm1(-cost), DBL_MIN));
     return worst;
 }
 

@@ -23,12 +23,22 @@ def neighbours(ways: Sequence[Phones], count: int) -> list[str]:
     return [words[number] for number in pronunciations.nearest(ways, count)]
 
 
+def rarity(word: str) -> int:
+    """A word's place among the commonest, counted from 1. Any other comes last."""
+    return _places().get(word, COMMON_WORDS)
+
+
 def sound_alike(first: Sequence[Phones], second: Sequence[Phones]) -> bool:
     return not set(map(_encoded, first)).isdisjoint(map(_encoded, second))
 
 
 def _encoded(phones: Phones) -> bytes:
     return bytes([_CODES[phone] for phone in phones])
+
+
+@cache
+def _places() -> dict[str, int]:
+    return {word: place for place, word in enumerate(_common()[0], 1)}
 
 
 @cache

@@ -28,7 +28,7 @@ def give_notices(grammar: Grammar, spellings: Mapping[str, Sequence[Phones]]) ->
     )
     pairs: dict[object, str] = {}
     for one, other in sorted(grammar.homophones(spellings), key=lambda pair: len(pair[0].text)):
-        if not mean_the_same(one.meaning, other.meaning):
+        if not mean_the_same(one.meaning, other.meaning, grammar.language):
             # Two names clash wherever their list is used, and once is enough to say so.
             differing = frozenset(one.text.split()) ^ frozenset(other.text.split())
             pairs.setdefault(differing or one.text, _describe(one, other))

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from olgm.core.evidence import Meaning
+from olgm.grammar.language import ENGLISH, Language
 from olgm.grammar.text import Words
 from olgm.lexicon.dictionary import Phones, open_dictionary
 from olgm.lexicon.english import english_dictionary
-from olgm.lexicon.neighbours import neighbours, sound_alike
+from olgm.lexicon.neighbours import neighbours, rarity, sound_alike
 
 
 def _words(text: str) -> Words:
@@ -34,6 +35,9 @@ PREFIXES = {
 }  # fmt: skip
 FREE_PREFIXES = {"un": 3, "de": 6, "dis": 5}  # any word of so many letters may take these
 SHORTEST_STEM = 2  # letters
+# A rival's prior falls more slowly than Zipf's law has it, since commands use rare words too.
+USUAL_RARITY, PRIOR_POWER = 1000, 0.8
+SILENCE_RARITY = 50  # that nothing was said is as likely as this word
 
 # The natural-log odds by which a rival must win to reject the sentence under any verifier.
 # Where that is UNLIMITED, the verifier weighs the rival's lead with all else.
@@ -78,22 +82,41 @@ def rivals_of(word: str, ways: Sequence[Phones], alone: bool) -> Rivals:
     return Rivals(tolerances, sounds)
 
 
+def log_prior(rival: Words) -> float:
+    """How much likelier than a usual word this rival is."""
+    return PRIOR_POWER * math.log(USUAL_RARITY / (rarity(rival[0]) if rival else SILENCE_RARITY))
+
+
+def is_elided(word: str, rival: str, following: str) -> bool:
+    """Whether `rival` is how `word` sounds when its last stop is lost, as in "iced coffee"."""
+    ways = open_dictionary(english_dictionary()).look_up([word, rival, following])
+    clusters = [way for way in ways[word] if way[-1] in ("T", "D") and not _is_vowel(way[-2:][0])]
+    before_consonant = any(not _is_vowel(way[0]) for way in ways[following])
+    return before_consonant and any(way[:-1] in ways[rival] for way in clusters)
+
+
 def differ_harmlessly(first: Sequence[str], second: Sequence[str]) -> bool:
     """Whether only articles and "please" tell two sentences apart."""
     return _essence(first) == _essence(second)
 
 
-def mean_the_same(first: Meaning, second: Meaning) -> bool:
+def mean_the_same(first: Meaning, second: Meaning, language: Language = ENGLISH) -> bool:
     """Whether an application would act alike on two sentences of its grammar."""
     if first[1:] != second[1:]:
         return False
     one, other = (text.casefold().split() for text in (first.text, second.text))
+    if not language.is_english:  # nothing is known of its fillers and its opposites
+        return one == other or bool(first.intent)
     if not (first.slots or first.intent):
         return differ_harmlessly(one, other)
     # A grammar may tag the room, and leave "on" and "off" to be read from the text.
     changed = set(one).symmetric_difference(other)
     opposed = any(prefix + word in changed for word in changed for prefix in PREFIXES)
     return bool(first.intent) or (changed.isdisjoint(DECISIVE) and not opposed)
+
+
+def _is_vowel(phone: str) -> bool:
+    return phone[0] in "AEIOU"
 
 
 def _essence(words: Sequence[str]) -> list[str]:

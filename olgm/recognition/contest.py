@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from olgm.acoustic.model import AcousticModel, Scorer, Spellings
-from olgm.core.evidence import TIE, Meaning, Rival
+from olgm.core.evidence import UNRIVALLED, Meaning, Rival
 from olgm.errors import OlgmError
 from olgm.grammar import Grammar
 from olgm.grammar.text import Words
@@ -18,6 +18,8 @@ from olgm.lexicon.rivals import (
     OPPOSITE,
     UNLIKELY,
     differ_harmlessly,
+    is_elided,
+    log_prior,
     mean_the_same,
     rivals_of,
 )
@@ -26,7 +28,7 @@ from olgm.search.anchors import Stretch
 
 BEAM_SHARE = 0.5  # of the model's own beam; one word needs less
 REMEMBERED_WORDS = 20  # longer sentences seldom come again
-UNBEATEN = Rival("", 0.0)
+REACH = 9.0  # nats behind the word within which a rival still casts doubt on it
 
 
 class _Field(NamedTuple):
@@ -34,6 +36,7 @@ class _Field(NamedTuple):
 
     heat: Heat
     tolerances: dict[Words, float]
+    priors: dict[Words, float]
     spellings: Spellings
     has_opposite: bool  # or is a number
 
@@ -53,32 +56,37 @@ class GrammarLanguage:
         return Meaning(text, slots.copy(), intent)  # a caller may change its own
 
     def same(self, first: Meaning, second: Meaning) -> bool:
-        return mean_the_same(first, second)
+        return mean_the_same(first, second, self._grammar.language)
 
     def contest(self, sentence: Words, place: int, stretch: Stretch) -> tuple[Rival, bool]:
-        if stretch.slack < TIE:
-            return UNBEATEN, False
-        field = self._field(sentence[place], len(sentence) == 1)
+        field, weight = (
+            self._field(sentence[place], len(sentence) == 1),
+            self._model.language_weight,
+        )
         leads = self._leads(sentence, place, field, stretch)
-        winners = sorted(((lead, words) for words, lead in leads.items() if lead > 0), reverse=True)
-        harmful = [each for each in winners if not self._harmless(sentence, place, each[1])]
+        harmless = partial(self._harmless, sentence, place)
+        winners = [
+            words for words in sorted(leads, key=leads.__getitem__)[::-1] if leads[words] > 0
+        ]
         # "An" for "a" is as good as the word itself.
-        excused = max([0.0, *(each[0] for each in winners if each not in harmful)])
-        if not harmful or harmful[0][0] < excused:
-            return Rival("", 0.0, excused), False
-        weight = self._model.language_weight
-        decisive = any(lead - excused > weight * field.tolerances[words] for lead, words in harmful)
-        lead, words = harmful[0]
-        return Rival(" ".join(words), excused - lead, excused), decisive
+        excused = next((leads[words] for words in winners if harmless(words)), 0.0)
+        harmful = [words for words in winners if leads[words] > excused and not harmless(words)]
+        weighed = sorted((-lead - weight * field.priors[w], w) for w, lead in leads.items())
+        odds = next((excused + odds for odds, words in weighed if not harmless(words)), UNRIVALLED)
+        if not harmful:
+            return Rival("", 0.0, excused, odds), False
+        opposed = any(leads[w] - excused > weight * field.tolerances[w] for w in harmful)
+        return Rival(" ".join(harmful[0]), excused - leads[harmful[0]], excused, odds), opposed
 
     def _field(self, word: str, alone: bool) -> _Field:
-        return _field(self._model, word, tuple(self._spellings[word]), alone)
+        english = self._grammar.language.is_english
+        return _field(self._model, word, tuple(self._spellings[word]), alone, english)
 
     def _leads(
         self, sentence: Words, place: int, field: _Field, stretch: Stretch
     ) -> dict[Words, float]:
-        # A rival that falls further behind than the word ever does cannot win.
-        beam = min(stretch.slack + TIE, BEAM_SHARE * self._model.search.beam)
+        # The word itself never falls further behind than its slack.
+        beam = min(stretch.slack + REACH, BEAM_SHARE * self._model.search.beam)
         leads = field.heat.leads(stretch.anchors, beam)
         if stretch.surroundings is None:
             return leads
@@ -102,17 +110,37 @@ class GrammarLanguage:
         other = (*sentence[:place], *rival, *sentence[place + 1 :])
         meaning = self.meaning(sentence)
         if spoken := self._grammar.parse(" ".join(other)):
-            return mean_the_same(meaning, self._grammar.meaning(spoken))
+            return self.same(meaning, self._grammar.meaning(spoken))
+        if not self._grammar.language.is_english:
+            return False
+        if (
+            len(rival) == 1
+            and sentence[place + 1 :]
+            and is_elided(sentence[place], *other[place:][:2])
+        ):
+            return True
         in_slot = any(sentence[place] == value.casefold() for value in meaning.slots.values())
         swallowed = not rival and sentence[place] in GLUE and place + 1 < len(sentence)
         return (swallowed or differ_harmlessly(sentence, other)) and not in_slot
 
 
 @lru_cache(2048)
-def _field(model: AcousticModel, word: str, written: tuple[Phones, ...], alone: bool) -> _Field:
-    tolerances, spellings = _rivals(model, word, written, alone)
-    has_opposite = OPPOSITE in tolerances.values() or word in NUMBERS
-    return _Field(Heat(model, spellings, word, tolerances), tolerances, spellings, has_opposite)
+def _field(
+    model: AcousticModel, word: str, written: tuple[Phones, ...], alone: bool, english: bool
+) -> _Field:
+    tolerances, spellings = (
+        _rivals(model, word, written, alone) if english else _none(word, written)
+    )
+    priors = {rival: log_prior(rival) for rival in tolerances}
+    has_opposite = OPPOSITE in tolerances.values() or (english and word in NUMBERS)
+    return _Field(
+        Heat(model, spellings, word, tolerances), tolerances, priors, spellings, has_opposite
+    )
+
+
+def _none(word: str, written: Sequence[Phones]) -> tuple[dict[Words, float], Spellings]:
+    """Where no word is known, the one rival is that nothing was said."""
+    return {(): math.inf}, {word: written}
 
 
 def _rivals(
@@ -123,9 +151,9 @@ def _rivals(
         ways = [way for way in written if set(way) <= set(PHONES)]
         tolerances, sounds = rivals_of(word, ways, alone)
         return tolerances, sounds | {word: written}
+    if model.phonetic:  # in other symbols
+        return _none(word, written)
     spellings = {word: written}
-    if model.phonetic:  # of another language, or in other symbols
-        return {(): math.inf}, spellings
     ways = open_dictionary(english_dictionary()).look_up([word])[word]
     tolerances, sounds = rivals_of(word, ways, alone)
     for name in sounds:

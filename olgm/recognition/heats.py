@@ -13,7 +13,7 @@ from olgm.grammar.network import WordArc, WordNetwork
 from olgm.grammar.text import Words
 from olgm.search._layout import Layout
 
-FINALISTS = 6
+FINALISTS = 8
 MAX_ACTIVE = 150
 
 

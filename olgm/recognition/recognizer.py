@@ -13,7 +13,6 @@ from olgm.arrays import Floats
 from olgm.audio import Audio, Resampler, open_audio
 from olgm.core.evidence import Evidence, Hypothesis
 from olgm.core.result import Result
-from olgm.core.verifier import Verifier
 from olgm.errors import OlgmError
 from olgm.files import StrPath
 from olgm.grammar import Grammar
@@ -22,6 +21,7 @@ from olgm.lexicon.pronunciations import UserDictionary
 from olgm.recognition.compiled import CompiledGrammar
 from olgm.search.decoder import DecoderStream
 from olgm.search.settings import Search
+from olgm.verifier import Verifier
 
 MAX_SECONDS = 15 * 60
 

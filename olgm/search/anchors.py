@@ -43,7 +43,7 @@ class Anchors:
     def stretches(self, spans: Sequence[tuple[int, int]], path: Path) -> Iterator[Stretch]:
         scores = self._blocks[0] if len(self._blocks) == 1 else np.concatenate(self._blocks)
         observations = np.concatenate(self._observed) if self._observed else None
-        edges, gaps = [0, *accumulate(path.frames)], [0.0, *accumulate(path.gaps["anchor"])]
+        edges, gaps = [0, *accumulate(path.frames)], [0.0, *accumulate(path.gaps["best"])]
         for place, (start, end) in enumerate(spans):
             # Only a path that is itself over the anchors tells how much better one could be.
             slack = gaps[bisect_right(edges, start) - 1] - gaps[bisect_left(edges, end)]
@@ -59,6 +59,6 @@ class Anchors:
     def gaps(
         self, starts: Sequence[int], ends: Sequence[int], scores: Sequence[float]
     ) -> dict[str, list[float]]:
-        best, garbage, pause = self._tracker.gaps(starts, ends, scores)
-        silence = {"intrusion": pause} if self._units.silent_anchors else {}
-        return {"anchor": best, "ranked": garbage, **silence}
+        best, garbage, soft, pause = self._tracker.gaps(starts, ends, scores)
+        silence = {"pause": pause} if self._units.silent_anchors else {}
+        return {"best": best, "garbage": garbage, "soft": soft, **silence}

@@ -16,7 +16,6 @@ from olgm.core.evidence import (
     Rival,
     Settings,
     Word,
-    word_margins,
 )
 from olgm.search._layout import Layout
 from olgm.search.anchors import Anchors, Stretch
@@ -72,9 +71,9 @@ class EvidenceBuilder:
             settings=self._settings,
             path=path,
             choices=self._choices.along([word for word, _, _ in spans]),
-            margins=word_margins(hypotheses, self._same) if spans else [],
+            synonyms=self._synonyms(hypotheses, expected),
             contests=[rival for rival, _ in contests],
-            decoyed=[place for place, (_, beaten) in enumerate(contests) if beaten],
+            opposed=[place for place, (_, beaten) in enumerate(contests) if beaten],
             unfinished=search.unfinished(),
             speech_frames=anchors.speech if anchors else None,
         )
@@ -110,9 +109,18 @@ class EvidenceBuilder:
                 return [hypotheses.pop(place), *hypotheses]
         return hypotheses
 
-    def _same(self, *pair: Hypothesis) -> bool:
-        first, second = (Meaning(each.text, each.slots, each.intent) for each in pair)
-        return self._language is not None and self._language.same(first, second)
+    def _synonyms(self, hypotheses: list[Hypothesis], expected: Collection[str]) -> list[int]:
+        """Those that mean the same as the best, and its homophones if a host chose among them."""
+        if not (self._language and hypotheses):
+            return []
+        best, *others = [Meaning(each.text, each.slots, each.intent) for each in hypotheses]
+        tied = hypotheses[0].score - TIE if best.text in expected else math.inf
+        return [
+            i
+            for i, other in enumerate(others, 1)
+            if self._language.same(best, other)
+            or (hypotheses[i].score >= tied and other.text not in expected)
+        ]
 
     def _contests(
         self, best: Hypothesis, spans: Spans, path: Path, anchors: Anchors | None
@@ -128,9 +136,8 @@ class EvidenceBuilder:
     def _path(self, search: Viterbi, spans: Spans, anchors: Anchors | None) -> Path:
         units, starts, scores = zip(*search.alignment(), strict=True)
         ends = [*starts[1:], search.frames]
-        gaps = dict(
-            zip(("active", "garbage"), search.tracker.gaps(starts, ends, scores), strict=False)
-        )
+        names = "active_best", "active_garbage", "active_soft"
+        gaps = dict(zip(names, search.tracker.gaps(starts, ends, scores), strict=False))
         word_ends = [end for _, _, end in spans]
         places = [bisect_right(word_ends, frame) for frame in starts]
         words = [

@@ -7,17 +7,17 @@ from msgspec.structs import replace
 from sklearn.linear_model import LogisticRegression
 
 from olgm.arrays import Bools, Doubles
-from olgm.core.verifier import Verifier
 from olgm.training.rates import choose_threshold, examples_needed
+from olgm.verifier import Verifier
 
-FALSE_ACCEPT = 0.05
+FALSE_ACCEPT = 0.02
 WIDENING = 10**0.5  # of standard scores, which weakens the library's penalty on the slope tenfold
 STORED_RATES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 0.9)
 
 
 @dataclass(frozen=True)
 class Target:
-    """The error rate to set the threshold for. With neither, 5% false accepts."""
+    """The error rate to set the threshold for. With neither, 2% false accepts."""
 
     false_accept: float | None = None
     false_reject: float | None = None

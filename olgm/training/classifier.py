@@ -12,12 +12,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from olgm.arrays import Bools, Doubles
-from olgm.core.verifier import Verifier
 from olgm.errors import OlgmError
 from olgm.training.calibration import Target, calibrate, with_thresholds
 from olgm.training.folds import Numbers, assign_folds
 from olgm.training.lda import discriminant
 from olgm.training.rates import choose_threshold
+from olgm.verifier import Verifier
 
 FOLDS = 10
 SHRINKAGES = (1.0, 0.97, 0.9, 0.7, 0.4, 0.2, 0.05, 0.01, 0.001)

@@ -2,30 +2,31 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from olgm.arrays import Bools, Doubles
 from olgm.core.evidence import Evidence, Settings
-from olgm.core.verifier import Verifier, hopeless
 from olgm.data.examples import Example
 from olgm.data.manifest import VALID
 from olgm.data.table import ScoreTable
 from olgm.errors import OlgmError
 from olgm.features import (
     HEARD,
-    SENTENCE_FEATURES,
+    PAPER_PATTERN,
+    UNANCHORED,
     WORD_FEATURES,
     Features,
-    early_sentence_features,
     lacking,
     paper_features,
     sentence_features,
 )
 from olgm.training.corpus import Data
 from olgm.training.labels import Labels
+from olgm.verifier import Verifier
+from olgm.verifier.explaining import without_sentence
 
 MAX_HEARD = 100  # words that get an offset of their own...
 FEWEST_HEARD = 10  # ...if they are heard this often
@@ -54,15 +55,15 @@ class Dataset:
         """All that a fit may use."""
         often = Counter(self.heard).most_common(MAX_HEARD)
         # The whole-utterance d and h add nothing to a path's features, and differ between hosts.
-        own = [name for name in self.features if name in SENTENCE_FEATURES]
-        features = own if self.settings and WORD_FEATURES[0] in own else self.features
+        own = [name for name in self.features if not re.fullmatch(PAPER_PATTERN, name)]
+        features = own if self.settings and own and UNANCHORED not in own[0] else self.features
         return features + [name for name, count in often if count >= FEWEST_HEARD]
 
     def named(self, pattern: str) -> list[str]:
         """The features whose names match."""
         return [name for name in self.features if re.fullmatch(pattern, name, re.IGNORECASE)]
 
-    def without(self, names: Sequence[str]) -> "Dataset":
+    def without(self, names: Collection[str]) -> "Dataset":
         """The same examples with fewer features."""
         kept = [name for name in self.features if name not in names]
         return replace(self, features=kept, values=self.columns(kept))
@@ -96,10 +97,9 @@ class Dataset:
 
     def confidences(self, verifier: Verifier) -> Doubles:
         """The verifier's confidence in every example."""
-        scores = self.scores(verifier)
-        for name, weight in verifier.corrections.items():
-            scores[self.usable] += weight * self.columns([name])[:, 0]
-        return verifier.confidence(scores)
+        confidences = np.zeros(len(self.usable))
+        confidences[self.usable] = verifier.rate(self.columns(verifier.features))[1]
+        return confidences
 
 
 def shipped_verifier(data: Data) -> Verifier | None:
@@ -120,7 +120,7 @@ def suited_to(data: Data, verifier: Verifier) -> Verifier:
 
 def _first_judged(data: Data) -> Evidence | None:
     examples = [] if isinstance(data, ScoreTable) else data
-    return next((each.evidence for each in examples if not hopeless(each.evidence)), None)
+    return next((each.evidence for each in examples if not without_sentence(each.evidence)), None)
 
 
 def as_dataset(data: Data, verifier: Verifier | None = None) -> Dataset:
@@ -161,12 +161,7 @@ def _measure(example: Example, verifier: Verifier | None, settings: Settings) ->
             f"{example.clip.audio}: decoded with {evidence.settings}, but the first clip "
             f"with {settings}; decode all the clips with one model and search"
         )
-    if hopeless(evidence):
+    if without_sentence(evidence) or evidence.opposed:
         return None
-    if verifier:
-        features = verifier.measure(evidence).features
-    elif lacking(evidence) == WORD_FEATURES:
-        features = early_sentence_features(evidence, None).features
-    else:
-        features = sentence_features(evidence).features
-    return Features(paper_features(evidence) | features)
+    features, _, allowed = verifier.measure(evidence) if verifier else sentence_features(evidence)
+    return Features(paper_features(evidence) | features) if allowed or not verifier else None

@@ -6,10 +6,9 @@ from msgspec.structs import replace
 
 from olgm.arrays import Bools, Doubles
 from olgm.core.discriminant import Hidden
-from olgm.core.verifier import Verifier
 from olgm.data.table import ScoreTable
 from olgm.errors import OlgmError
-from olgm.features import NEIGHBOUR_FEATURES, PAPER_PATTERN
+from olgm.features import PAPER_PATTERN
 from olgm.training.calibration import FALSE_ACCEPT, Target, calibrate, with_thresholds
 from olgm.training.classifier import GarbageClassifier
 from olgm.training.corpus import Data
@@ -20,6 +19,7 @@ from olgm.training.rates import (
     examples_to_confirm,
     observed_rate,
 )
+from olgm.verifier import Verifier
 
 PAPER_FEATURES = {"paper": PAPER_PATTERN, "paper-d": r"d\d+", "paper-h": r"h\d+"}
 METHODS = ("default", *PAPER_FEATURES)
@@ -63,10 +63,8 @@ def fit_verifier(
     )
     target = Target(false_accept, false_reject)
     fit = fit_dataset(as_dataset(data, base), target, shrinkage, method, base)
-    if base and base.fallback and NEIGHBOUR_FEATURES[0] in base.features:
-        # Most hosts have no neighbours to offer.
-        plain = base.fallback
-        dataset = as_dataset(data, plain).without(NEIGHBOUR_FEATURES)
+    if base and (plain := base.for_hosts()) is not base:
+        dataset = as_dataset(data, plain).without(base.named - plain.named)
         fallback = fit_dataset(dataset, target, shrinkage, method, plain).verifier
         fit = replace(fit, verifier=replace(fit.verifier, fallback=fallback))
     if isinstance(data, ScoreTable) and data.ignored:

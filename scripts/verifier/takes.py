@@ -12,7 +12,7 @@ from olgm.recognition.recognizer import observe
 from scripts.verifier import corpora
 from scripts.verifier.corpora import CACHE, RATE
 
-NEURAL, SPHINX = "olgm-en-1", "sphinx-en-us"
+NEURAL, SMALL, SPHINX = "olgm-en-2", "olgm-en-2-small", "sphinx-en-us"
 WAV2VEC2, PARAKEET = "facebook/wav2vec2-base-960h", "nvidia/parakeet-ctc-0.6b"
 
 # The large models are slow, so they hear only this many recordings of each corpus, once each.
@@ -38,7 +38,7 @@ class Take(NamedTuple):
 
 @cache
 def load_model(name: str) -> AcousticModel:
-    if name in (NEURAL, SPHINX):
+    if name in (NEURAL, SMALL, SPHINX):
         return olgm.load_model(name)
     from olgm.acoustic.ctc import CtcModel  # imports torch
 
@@ -48,7 +48,7 @@ def load_model(name: str) -> AcousticModel:
 def hear(name: str) -> list[Take]:
     """Each recording as it is and degraded; for a large model, a sample of those."""
     rng, room, recordings = np.random.default_rng(0), corpora.kitchen(), corpora.recordings()
-    small = name in (NEURAL, SPHINX)
+    small = name in (NEURAL, SMALL, SPHINX)
     if small:
         plan = [(each, False) for each in recordings]
         plan += [(each, True) for each in recordings if each.words]

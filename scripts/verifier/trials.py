@@ -20,7 +20,7 @@ from olgm.hosts.scores import unknown_units
 from olgm.lexicon.dictionary import open_dictionary
 from olgm.lexicon.english import english_dictionary
 from olgm.lexicon.neighbours import neighbours
-from olgm.lexicon.rivals import differ_harmlessly
+from olgm.lexicon.rivals import GLUE, differ_harmlessly
 from olgm.recognition.compiled import CompiledGrammar
 from scripts import synthetic
 from scripts.verifier.corpora import CACHE, SPEECH, task_grammar
@@ -28,7 +28,7 @@ from scripts.verifier.takes import Take, Words, hear, load_model
 
 TASKS = ["commands", "digits-8k", "numbers", "coffee-near-miss"]
 TASK_TAKES = 1200  # at most
-LARGEST_VOCABULARY = 1500
+LARGEST_VOCABULARY = 3000
 
 # How many random grammars each design draws for each corpus.
 GRAMMARS = {
@@ -44,7 +44,8 @@ View = Literal["own", "ranked", "unknown"]
 class Trial(NamedTuple):
     """One take decoded with one grammar. `design` is how that was made, or its task's name.
 
-    Besides a manifest's kinds there is "rhyme": a sentence of the grammar but for a sound or two.
+    Besides a manifest's kinds there are "rhyme", a sentence of the grammar but for a sound or two,
+    and "extra", one with a word too many at an end.
     """
 
     corpus: str
@@ -119,15 +120,17 @@ class Designer:
     def phrase_list(self, corpus: str) -> Iterator[Trial]:
         """Sentences, each beside variants of itself, or present only as variants, or absent."""
         rivals = self.rng.choice([0, 0, 1, 3, 10])
-        chosen = self._draw(self._sentences[corpus], 10)
+        chosen = self._draw(self._sentences[corpus], 11)
         said = [self.takes[i].words for i in chosen]
         valid, near, rhymed = said[:5], said[5:7], said[7:9]
         phrases = valid + [v for words in valid for v in self._variants(words, rivals)]
         phrases += [v for words in near for v in self._variants(words, max(rivals, 1))]
         phrases += map(self._rhyme, rhymed)
+        cut = {words: rest for words in said[10:] for rest in self._draw(self._less(words), 1)}
+        phrases += cut.values()
         grammar = olgm.Grammar.from_phrases(" ".join(words) for words in phrases)
         kinds = dict.fromkeys(near, "near-miss") | dict.fromkeys(rhymed, "rhyme")
-        kinds |= dict.fromkeys(phrases, "valid")
+        kinds |= dict.fromkeys(cut, "extra") | dict.fromkeys(phrases, "valid")
         return self._trials(
             "phrases", grammar, chosen + self._strays(), lambda words: kinds.get(words, "speech")
         )
@@ -162,6 +165,13 @@ class Designer:
                 words = [True] * len(trial.right_words) if right else trial.right_words
                 trial = trial._replace(right=right, right_words=words)
             yield trial
+
+    def spelling(self) -> Iterator[Trial]:
+        """Any letters. Those of the numbers task are the only ones that may be fitted on."""
+        compiled = self._compile(task_grammar("spelling"))
+        for i, take in enumerate(self.takes):
+            if take.corpus == "numbers" and max(map(len, take.words)) == 1:
+                yield self._trial("spelling", compiled, i, "valid")
 
     def _trials(
         self, design: str, grammar: olgm.Grammar, takes: list[int], kind: Callable[[Words], str]
@@ -224,6 +234,11 @@ class Designer:
         new = self._draw(near or self._neighbours(words[place]) or self._pool(), 1)
         return (*words[:place], *new, *words[place + 1 :])
 
+    def _less(self, words: Words) -> list[Words]:
+        """The sentence without its first word, and without its last, where those matter."""
+        ends = [(words[0], words[1:]), (words[-1], words[:-1])]
+        return [rest for word, rest in ends if word not in GLUE and len(word) > 1]
+
     def _stressed(self, words: Words) -> int:
         """A random word's place. Longer words carry the meaning, so they are likelier."""
         shares = np.array([min(len(word), 5) ** 2 for word in words])
@@ -269,6 +284,7 @@ def _decode(name: str, share: float, view: View) -> list[Trial]:
         model.units = unknown if view == "unknown" else replace(model.units, anchor=unknown.anchor)
     designer = Designer(model, hear(name), seed=0)
     trials = [trial for task in TASKS for trial in designer.task(task)] if view == "own" else []
+    trials += designer.spelling() if view == "own" else []
     for design, counts in GRAMMARS.items():
         for corpus, count in counts.items():
             for _ in range(round(share * count)):
