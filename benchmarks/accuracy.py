@@ -5,11 +5,13 @@ OLGM_SPEECH=FOLDER python -m benchmarks.accuracy
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 
 import click
 import numpy as np
 import pyroomacoustics
+from msgspec.structs import replace
 from rapidfuzz.distance import Levenshtein
 
 from benchmarks.listening import unheard_kitchen
@@ -26,8 +28,17 @@ from olgm.training.dataset import as_dataset
 from scripts import distortions
 from scripts.distortions import RATE, Random
 
-MODELS = {"neural": "the default model", "sphinx": "the Sphinx model"}
-TASKS = ("commands", "words", "digits-8k", "numbers", "coffee", "coffee-near-miss")
+MODELS = {"neural": "the default model", "small": "the small model", "sphinx": "the Sphinx model"}
+TASKS = (
+    "commands",
+    "words",
+    "digits-8k",
+    "numbers",
+    "coffee",
+    "coffee-near-miss",
+    "callers",
+    "spelling",
+)
 STATED_RATES = (0.01, 0.02, 0.05, 0.1)
 # Each word that was said, and two words one or two sounds away.
 NEAR_WORDS = {
@@ -42,7 +53,7 @@ Condition = Callable[[Floats, Random], Floats]
 
 
 def conditions(speech: Path) -> dict[str, Condition]:
-    kitchen = unheard_kitchen(speech)
+    kitchen, music = unheard_kitchen(speech), distortions.music(held_out=True)
 
     def noisy(snr: float) -> Condition:
         return lambda samples, rng: distortions.mixed(samples, kitchen, snr, rng)
@@ -53,6 +64,8 @@ def conditions(speech: Path) -> dict[str, Condition]:
         "in a room of 0.5 s": lambda samples, rng: distortions.in_room(
             samples, room(rng.integers(8))
         ),
+        "with music 5 dB down": lambda samples, rng: distortions.mixed(samples, music, 5, rng),
+        "1.5 times as fast": lambda samples, _: distortions.faster(samples, 1.5),
         "clipped by 12 dB": lambda samples, _: distortions.clipped(samples, 12),
         "through GSM coding": lambda samples, _: distortions.by_telephone(samples, "GSM610"),
         "after a chime": after_a_chime,
@@ -120,10 +133,19 @@ def figures(examples: Sequence[Example], verifier: Verifier) -> dict[str, str]:
         "right@5": right_at(0.05),
         "right@1": right_at(0.01),
         "Accepted and right": percent((verdicts.accepted & labels.right)[valid]),
+        "Accepted and wrong": percent((verdicts.accepted & ~labels.right)[valid]),
         "Other speech accepted": percent(verdicts.accepted[~valid & (labels.kinds != "noise")]),
         "Noise accepted": percent(verdicts.accepted[labels.kinds == "noise"]),
         "Calibration error": f"{error.value:.3f}" if error else "",
+        "Right above 0.95": percent(labels.right[verdicts.confidence > 0.95]),
     }
+
+
+def letter_error(examples: Sequence[Example]) -> str:
+    """Letters changed, added or dropped, in percent of those that were said."""
+    said = [each.clip.text.split() for each in examples]
+    heard = [" ".join(h.text for h in each.evidence.hypotheses[:1]).split() for each in examples]
+    return f"{100 * sum(map(Levenshtein.distance, said, heard)) / sum(map(len, said)):.1f}"
 
 
 def accepted(recognizer: Recognizer, text: str, clips: Sequence[Clip]) -> list[bool]:
@@ -180,19 +202,26 @@ def report(speech: Path, model: str, split: str, step: int) -> None:
     names = [name for name in TASKS if (speech / "tasks" / name / f"{split}.csv").exists()]
     decoded = {name: decode(*task(name)) for name in names}
     verifier, title = task("commands")[0].verifier, MODELS[model]
+    letters = Recognizer(speech / "tasks/spelling/grammar.jsgf", model=model)
+    spelled = [clip for clip in task("numbers")[1] if max(map(len, clip.text.split())) == 1]
     others = {
+        "the spelled words in numbers": decode(letters, [replace(c, kind=VALID) for c in spelled]),
         "commands among 2,000 words": decode(*task("commands", "grammar-2000.txt")),
         "talk": decode(*task("talk")),
     }
     rows = {name: figures(examples, verifier) for name, examples in (decoded | others).items()}
     print_figures(f"Accuracy with {title}", "", "Task", rows)
+    if "spelling" in decoded:
+        print(f"On spelling, {letter_error(decoded['spelling'])}% of the letters are wrong.\n")
 
+    cells = ("Recognized", "Accepted and right", "Accepted and wrong", "Other speech accepted")
     rows = {
-        f"{name} {label}": figures(decode(*task(name), how), verifier)
+        f"{name} {label}": itemgetter(*cells)(figures(decode(*task(name), how), verifier))
         for name in ("commands", "coffee-near-miss")
         for label, how in conditions(speech).items()
     }
-    print_figures(f"Hard conditions with {title}", "", "Task and condition", rows)
+    header = ["Task and condition", *cells]
+    print_table(f"Hard conditions with {title}", "", header, ([n, *rows[n]] for n in rows))
 
     cells = ("Accepted and right", "Other speech accepted")
     swept = {

@@ -19,6 +19,7 @@ PAGE = ROOT / "docs/results.md"
 # The page has a pair of markers for each part, and its own prose between the parts.
 PARTS = {
     "accuracy": "benchmarks.accuracy",
+    "hearing": "benchmarks.hearing",
     "ablation": "scripts.train_verifier ablation",
     "rejection": "benchmarks.rejection --pictures docs",
     "embedding": "benchmarks.embedding",

@@ -20,6 +20,7 @@ RATE = 16_000
 WORD_LIST = Path("/usr/share/dict/american-english-small")
 FLITE_VOICES = ["slt", "rms", "awb", "kal16"]
 PIPER_VOICES = ["ljspeech", "john"]
+UNHEARD_VOICE = "cori"  # Piper's British one, which is kept for measuring
 VERBS = "open close start stop show find play call check move add delete lock pause read send"
 TEMPLATES = [
     "{verb} {word}",
@@ -90,7 +91,8 @@ def _piper(voice: str, texts: list[str]) -> list[Floats]:
     from huggingface_hub import hf_hub_download
     from piper import PiperVoice, SynthesisConfig
 
-    name = f"en/en_US/{voice}/medium/en_US-{voice}-medium.onnx"
+    region, quality = ("en_GB", "high") if voice == UNHEARD_VOICE else ("en_US", "medium")
+    name = f"en/{region}/{voice}/{quality}/{region}-{voice}-{quality}.onnx"
     files = [hf_hub_download("rhasspy/piper-voices", name + end) for end in ("", ".json")]
     speaker = PiperVoice.load(*files)
     style = SynthesisConfig(length_scale=1.2, noise_scale=0.0, noise_w_scale=0.0, volume=0.5)

@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 import pytest
+from scipy.special import expit, logsumexp
 
 import olgm
 from olgm import Segment
-from olgm.features import sentence_features, word_features
+from olgm.features import sentence_features, word_features, word_margins
 
-RANKS, UNITS = 4, 9
+RANKS, UNITS, SCALE = 4, 9, 0.6
 
 
 def random_path(rng):
@@ -23,36 +24,24 @@ def random_path(rng):
 
 
 def tamed(value):
-    return math.copysign(math.log1p(abs(value)), value)
+    return math.copysign(math.sqrt(abs(SCALE * value)), value)
 
 
 def by_definition(scores, words, phones, units, word, margin, choices):
     own, ranked = scores[np.arange(len(units)), units], -np.sort(-scores)
-    d1, dl = own - ranked[:, 0], own - ranked[:, :RANKS].mean(axis=1)
-    pause = own - np.maximum(scores[:, 0], ranked[:, 0] - 3)
+    to_best, to_soft = own - ranked[:, 0], own - logsumexp(ranked[:, :RANKS], axis=1)
+    to_pause = own - np.maximum(scores[:, 0], ranked[:, 0] - 3)
     first, last = np.flatnonzero(words == word)[[0, -1]]
     start = max(np.flatnonzero(words == word - 1), default=-1) + 1 if word else 0
     end = min(np.flatnonzero(words == word + 1), default=len(words))
-    inside, each = slice(first, last + 1), [phones == p for p in set(phones[words == word])]
-    gap, alone = d1[start:end].sum(), int(words.max() == 0)
-    logarithmic = {
-        "d1_word": gap,
-        "d1_phones": np.mean([d1[phone].mean() for phone in each]),
-        "dL_phones": np.mean([dl[phone].mean() for phone in each]),
-        "dL_worst": min(dl[phone].mean() for phone in each),
-        "spread": (dl - d1)[inside].mean(),
-        "over_silence": pause[inside].sum() / len(each),
-        "in_pauses": pause[start:end].sum() - pause[inside].sum(),
-        "h_grammar": min(margin, 100),
-    }
-    return {name: tamed(value) for name, value in logarithmic.items()} | {
-        "d1_root": -math.sqrt(-gap),
-        "h_tie": math.exp(-margin),
-        "log_phones": math.log(len(each)),
-        "log_choices": math.log(choices),
+    beside = np.r_[start:first, last + 1 : end]
+    return {
+        "d_garbage": tamed(to_soft[first : last + 1].sum() + to_best[beside].sum()),
+        "left_over": tamed(to_pause[beside].sum()),
+        "h_meanings": min(SCALE * margin, 10),
+        "log_crowd": math.log(choices + 60),
+        "log_phones": math.log(len(set(phones[words == word]))),
         "log_words": math.log(words.max() + 1),
-        "alone": alone,
-        "log_list": alone * max(math.log(choices / 12), 0),
     }
 
 
@@ -60,7 +49,7 @@ def by_definition(scores, words, phones, units, word, margin, choices):
 def test_a_hosts_path_gives_the_features_as_defined(seed):
     rng = np.random.default_rng(seed)
     words, phones, units = random_path(rng)
-    scores, margins = rng.normal(-5, 4, (len(units), UNITS)), rng.uniform(0, 150, words.max() + 1)
+    scores, margins = rng.normal(-5, 4, (len(units), UNITS)), rng.uniform(0, 25, words.max() + 1)
     tracker = olgm.GarbageTracker(RANKS, scale=-2, silence=[0])
     tracker.update(scores / -2)
     opens = np.diff(phones, prepend=-2) != 0
@@ -71,13 +60,14 @@ def test_a_hosts_path_gives_the_features_as_defined(seed):
     expected = [
         by_definition(scores, words, phones, units, *each, choices) for each in enumerate(margins)
     ]
-    assert word_features(evidence) == [pytest.approx(row, abs=2e-3) for row in expected]
+    assert word_features(evidence, SCALE) == [pytest.approx(row, abs=2e-3) for row in expected]
 
-    features, doubts = sentence_features(evidence)
-    assert doubts == pytest.approx([-row["d1_word"] for row in expected], abs=1e-4)
-    assert features["doubt_mean"] == pytest.approx(np.mean(doubts))
-    assert features["doubt_total"] == pytest.approx(np.log(np.logaddexp(0, doubts).sum() + 1e-4))
-    assert features["dL_worst"] == word_features(evidence)[np.argmax(doubts)]["dL_worst"]
+    features, doubts, allowed = sentence_features(evidence)
+    odds = [math.exp(-row["d_garbage"]) for row in expected] + np.exp(-SCALE * margins)
+    assert doubts == pytest.approx(np.log(odds), abs=2e-3)
+    assert expit(-features["doubt"]) == pytest.approx(np.prod(1 / (1 + odds)), rel=1e-2)
+    assert features["log_phones"] == expected[np.argmax(doubts)]["log_phones"]
+    assert allowed == (SCALE * min(margins) > 0.2)
 
 
 def test_a_host_gets_the_verdict_of_olgms_own_search_with_no_fitting(examples):
@@ -97,7 +87,8 @@ def test_a_host_gets_the_verdict_of_olgms_own_search_with_no_fitting(examples):
                 own.path.word, own.path.phone, own.path.frames, ends, strict=True
             )
         ]
-        hosted = tracker.evidence([0], path=path, choices=own.choices, margins=own.margins)
+        margins = word_margins(own)
+        hosted = tracker.evidence([0], path=path, choices=own.choices, margins=margins)
         theirs, ours = map(olgm.Verifier.default("ctc").verify, (hosted, own))
         assert theirs.confidence == pytest.approx(ours.confidence, abs=1e-4)
         verdicts.append(theirs.accepted)

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +15,32 @@ import olgm
 from olgm.acoustic.neural import Network, Windows
 from olgm.acoustic.phones import spectrum
 from olgm.acoustic.phones._quiet import audible
-from olgm.acoustic.phones.cache import TRAINED, cached_network
-from olgm.acoustic.phones.encoder import encoder_file
-from olgm.acoustic.phones.weights import merged, read_encoder, read_trained
+from olgm.acoustic.phones.cache import cached_network
+from olgm.acoustic.phones.encoder import encoder_bytes
+from olgm.acoustic.phones.sizes import BASE, SMALL
+from olgm.acoustic.phones.weights import read_encoder, read_trained
 from olgm.acoustic.runtime import open_session
 from olgm.audio import read_audio
 
 RATE = 16_000
 STORED = Path(__file__).parent / "stored"
+
+
+downloaded = cache(encoder_bytes)
+
+
+def whisper_folder(folder, size):
+    """The model's file as users copy it, but with a hole in place of the decoder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "model.safetensors").open("wb") as file:
+        file.seek(size.encoder.start)
+        file.write(downloaded(size.encoder))
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return whisper_folder(tmp_path_factory.mktemp("whisper"), BASE)
 
 
 @pytest.fixture
@@ -45,20 +64,19 @@ def outcome(process):
     return result["model"], errors
 
 
-def test_two_first_runs_share_a_cache_that_needs_no_network_and_is_mended(start, tmp_path):
-    folder = str(encoder_file().parent)
+def test_two_first_runs_share_a_cache_that_needs_no_network_and_is_mended(start, tmp_path, folder):
     for process in [start(OLGM_WHISPER=folder), start(OLGM_WHISPER=folder)]:
-        assert outcome(process) == ("olgm-en-1", "")
-    (cache,) = (tmp_path / "olgm").glob("network*")
-    assert outcome(start()) == ("olgm-en-1", "")
-    whole = cache.read_bytes()
-    cache.write_bytes(whole[:5000] + bytes(100) + whole[5100:])
-    assert outcome(start(OLGM_WHISPER=folder)) == ("olgm-en-1", "")
-    assert cache.read_bytes() == whole
+        assert outcome(process) == (BASE.name, "")
+    (kept,) = (tmp_path / "olgm").glob("network*")
+    assert outcome(start()) == (BASE.name, "")
+    whole = kept.read_bytes()
+    kept.write_bytes(whole[:5000] + bytes(100) + whole[5100:])
+    assert outcome(start(OLGM_WHISPER=folder)) == (BASE.name, "")
+    assert kept.read_bytes() == whole
 
 
-def test_the_runtime_keeps_no_record_to_send_to_its_maker(start, tmp_path, monkeypatch):
-    assert outcome(start(OLGM_WHISPER=str(encoder_file().parent))) == ("olgm-en-1", "")
+def test_the_runtime_keeps_no_record_to_send_to_its_maker(start, tmp_path, monkeypatch, folder):
+    assert outcome(start(OLGM_WHISPER=folder)) == (BASE.name, "")
     assert [path.name for path in tmp_path.iterdir()] == ["olgm"]
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
     host = "import os, olgm; olgm.load_model(); assert 'ORT_DISABLE_TELEMETRY' not in os.environ"
@@ -69,6 +87,20 @@ def test_with_no_network_the_sphinx_model_stands_in_with_one_warning(start):
     model, errors = outcome(start())
     assert model == "sphinx-en-us"
     assert errors.count("\n") == 1 and "OLGM_WHISPER" in errors
+
+
+def test_a_folder_with_the_small_encoder_alone_serves_with_one_warning(start, tmp_path):
+    older = whisper_folder(tmp_path / "whisper", SMALL)
+    model, errors = outcome(start(OLGM_WHISPER=older))
+    assert model == SMALL.name
+    assert errors.count("\n") == 1 and "whisper-base.en" in errors
+    whisper_folder(tmp_path / "whisper/whisper-base.en", BASE)
+    assert outcome(start(OLGM_WHISPER=older)) == (BASE.name, "")
+
+
+@pytest.mark.parametrize("name", ["small", "olgm-en-1"])
+def test_the_small_model_has_the_name_of_the_one_that_it_replaced(name):
+    assert olgm.load_model(name).name == SMALL.name
 
 
 def test_another_file_in_the_folder_is_refused(start, tmp_path):
@@ -87,18 +119,28 @@ def test_the_sphinx_model_is_named_or_follows_from_a_stored_verifier(start, opti
     assert outcome(start(*options)) == ("sphinx-en-us", "")
 
 
-def test_the_network_in_8_bits_is_the_one_that_was_trained(examples):
+@pytest.mark.parametrize("size", [BASE, SMALL], ids=["neural", "small"])
+def test_the_network_in_8_bits_is_the_one_that_was_trained(examples, size):
     torch = pytest.importorskip("torch")
     from scripts.acoustic.network import log_probabilities
 
     samples = read_audio(examples / "clips/set-a-timer-for-five-minutes.flac", RATE)
     spectra = spectrum.network_input(spectrum.MelBands().energies(samples))[None]
-    weights = merged(read_encoder(encoder_file()), read_trained(TRAINED))
-    tensors = {name: torch.tensor(value) for name, value in weights.items()}
-    expected = log_probabilities(tensors, torch.tensor(spectra)).exp().numpy()
-    found = np.exp(open_session(cached_network(True)).run(None, {"spectra": spectra})[0])
+    parts = read_encoder(size.encoder, downloaded(size.encoder)), read_trained(size.trained)
+    tensors = [{name: torch.tensor(value) for name, value in part.items()} for part in parts]
+    expected = log_probabilities(size, *tensors, torch.tensor(spectra)).exp().numpy()
+    found = np.exp(open_session(cached_network(size)).run(None, {"spectra": spectra})[0])
     assert np.abs(found - expected).sum(axis=2).mean() < 0.04
     assert len(set(found.argmax(axis=2)[0])) > 8
+
+
+def test_the_optimizer_steps_along_the_nearest_orthogonal_matrix():
+    torch = pytest.importorskip("torch")
+    from scripts.acoustic.muon import orthogonal
+
+    matrix = np.random.default_rng(0).normal(size=(200, 16)).astype(np.float32)
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    assert orthogonal(torch.tensor(matrix)).numpy() == pytest.approx(left @ right, abs=1e-3)
 
 
 def test_the_bands_are_those_of_whispers_own_extractor(examples):

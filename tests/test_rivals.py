@@ -11,8 +11,9 @@ import olgm
 from olgm.cli import main
 from olgm.core.evidence import Meaning
 from olgm.lexicon.neighbours import neighbours
-from olgm.lexicon.rivals import UNLIMITED, mean_the_same, rivals_of
+from olgm.lexicon.rivals import UNLIMITED, log_prior, mean_the_same, rivals_of
 from olgm.recognition.compiled import CompiledGrammar
+from olgm.recognition.heats import FINALISTS
 
 OPPOSITES = [
     *((verb, "un" + verb) for verb in ["arm", "block", "do", "lock", "mute", "pause", "pin"]),
@@ -94,6 +95,7 @@ def evidence(model, grammar, scores):
         ("wait twenty", "wait twenty two", ("twenty", "twenty two")),
         ("mark as read", "mark as unread", ("read", "unread")),
         ("heat to sixteen", "heat to sixty eight", ("sixteen", "sixty eight")),
+        ("wait twenty two", "wait twenty", ("two", "")),
         ("wait twenty four", "wait twenty", ("four", "")),
     ],
 )
@@ -124,9 +126,49 @@ def test_a_contest_finds_the_margin_that_searching_each_rival_alone_does(model, 
         found = olgm.Decoder(graph, olgm.Search(beam=1e4)).decode(scores).hypotheses
         return found[0].score if found else -np.inf
 
-    best = max(scores[:, 0].sum(), *(score(rival) for rival in tolerances if rival))
+    others = {rival: score(rival) if rival else scores[:, 0].sum() for rival in tolerances}
     (contest,) = evidence(model, [word], scores).contests
-    assert contest.margin == pytest.approx(min(score([word]) - best, 0), abs=1e-3)
+    assert contest.margin == pytest.approx(min(score([word]) - max(others.values()), 0), abs=1e-3)
+    finalists = sorted(others, key=others.get)[1 - FINALISTS :]
+    likeliest = max(others[rival] + log_prior(rival) for rival in finalists)
+    assert contest.odds <= score([word]) - likeliest + 1e-3
+    assert contest.odds >= min(score([word]) - others[r] - log_prior(r) for r in others) - 1e-3
+
+
+def verdict(model, grammar, said, doubt=12.0):
+    found = evidence(model, grammar, scores_of(model, said, doubt))
+    return olgm.Verifier.default(model.name).verify(found)
+
+
+def test_a_stop_that_is_lost_between_consonants_costs_little(model):
+    assert verdict(model, ["an iced coffee"], "an ice coffee").accepted
+    assert verdict(model, ["an iced latte", "an ice latte"], "an ice latte").text == "an ice latte"
+    assert not verdict(model, ["a seat cushion"], "a sea cushion").accepted
+
+
+def test_homophones_are_ambiguous_unless_they_mean_the_same(model):
+    assert verdict(model, ["call right", "call wright"], "call right").reason == "ambiguous"
+    same = olgm.Grammar.from_jsgf("public <s> = call (right | wright) {who=1};")
+    assert verdict(model, same, "call right").slots == {"who": "1"}
+
+
+@pytest.mark.parametrize("lead", [-0.8, 0.8])
+def test_a_digit_that_may_have_been_dropped_or_added_is_ambiguous(model, lead):
+    digits = olgm.Grammar.from_jsgf("public <s> = (one | oh | six)+;")
+    scores = scores_of(model, "one oh six")
+    assert verdict(model, digits, "one oh six").text == "one oh six"
+    scores[scores[:, model.phones.index("OW")] == 0, 0] = lead
+    result = olgm.Verifier.default(model.name).verify(evidence(model, digits, scores))
+    assert result.reason == "ambiguous" and 0.1 < result.confidence < 0.7
+    assert {each.text for each in result.hypotheses[:2]} == {"one oh six", "one six"}
+
+
+@pytest.mark.parametrize("length", [1, 4, 16])
+@pytest.mark.parametrize("shape", ["no {}", "{} no", "{} off"])
+def test_one_more_word_is_not_forgiven_in_a_sentence_of_any_length(model, length, shape):
+    sentence = " ".join((["bring", "fresh", "green", "tea"] * 4)[:length])
+    assert verdict(model, [sentence], sentence, 7).accepted
+    assert not verdict(model, [sentence], shape.format(sentence), 7).accepted
 
 
 @pytest.mark.parametrize("model", ["neural", "sphinx"])

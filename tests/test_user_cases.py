@@ -224,10 +224,10 @@ def test_weights_choose_between_words_that_sound_alike(home, clips, likely):
     assert result.text == f"{likely} the front door"
 
 
-def test_talk_gives_no_commands_and_minutes_of_kitchen_noise_at_most_one(speech):
+def test_minutes_of_talk_and_kitchen_noise_give_no_commands(speech):
     listener = olgm.Listener(olgm.Recognizer(speech / "tasks/talk/grammar.txt"))
     talk = [clip.audio for clip in read_manifest(speech / "tasks/talk/test.csv")[:12]]
-    for paths, most in [(talk, 0), ([speech / "audio/kitchen.ogg"], 1)]:
+    for paths in [talk, [speech / "audio/kitchen.ogg"]]:
         chunks = (read_audio(path, RATE) for path in paths)
         accepted = [utterance.result.accepted for utterance in listener.listen((chunks, RATE))]
-        assert len(accepted) > sum(accepted) <= most
+        assert accepted and not any(accepted)

@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
-from olgm.core.early_features import early_word_features
 
 import olgm
 from olgm import Evidence, Hypothesis, OlgmError, Verifier, Word
 from olgm.audio import read_audio
 from olgm.cli import main
 from olgm.core.evidence import Path as Alignment
-from olgm.training import load_examples
+from olgm.training import load_examples, read_manifest, save_examples
+from olgm.verifier.earlier import first_word_features
 
 STORED = Path(__file__).parent / "stored"
 RATE = 16_000
@@ -25,17 +25,17 @@ def sentence(score, *words):
     return Hypothesis(" ".join(words), {}, score, [Word(w, i, i + 1) for i, w in enumerate(words)])
 
 
-def test_early_word_features_of_a_path_worked_by_hand():
+def test_the_first_releases_features_of_a_path_worked_by_hand():
     # A pause, "go" in two phones (the first of two states), and "up" in one.
     path = Alignment(
         frames=[5, 1, 3, 4, 2],
         phone=[0, 1, 1, 2, 3],
         opens=[True, True, False, True, True],
         word=[-1, 0, 0, 0, 1],
-        gaps={"anchor": [-10, -9, 1, 4, -20], "intrusion": [-6, 0, 0, 0, 0]},
+        gaps={"best": [-10, -9, 1, 4, -20], "pause": [-6, 0, 0, 0, 0]},
     )
     hypotheses = [sentence(0, "go", "up"), sentence(0, "goh", "up"), sentence(-5, "go", "on")]
-    go, up = early_word_features(
+    go, up = first_word_features(
         Evidence(
             frames=15, rank_means=[], hypotheses=hypotheses, settings={}, path=path, choices=[1, 2]
         )
@@ -77,9 +77,9 @@ def test_a_close_rival_lowers_the_confidence_and_makes_it_ambiguous(door):
     alone = recognizer.evidence((door, RATE))
     best = alone.hypotheses[0]
     words = [replace(best.words[0], word="knock"), *best.words[1:]]
-    rival = Hypothesis("knock the front door", {}, best.score - 0.05, words)
+    rival = Hypothesis("knock the front door", {}, best.score - 1, words)
     strict = recognizer.verifier.at(false_accept=0.01)
-    result = strict.verify(replace(alone, hypotheses=[best, rival], margins=[]))
+    result = strict.verify(replace(alone, hypotheses=[best, rival], synonyms=[]))
     assert strict.verify(alone).accepted
     assert result.reason == "ambiguous"
     first, second = ([word.confidence for word in each.words] for each in result.hypotheses)
@@ -87,7 +87,7 @@ def test_a_close_rival_lowers_the_confidence_and_makes_it_ambiguous(door):
     assert second[1:] == first[1:]
 
 
-@pytest.mark.parametrize("model", ["sphinx-en-us", "nvidia/parakeet-ctc-0.6b", "../unknown"])
+@pytest.mark.parametrize("model", ["sphinx-en-us", "olgm-en-2-small", "olgm-en-1", "../unknown"])
 def test_a_verifier_survives_saving(tmp_path, model):
     verifier = Verifier.default(model)
     assert verifier.settings.get("model", "../unknown") == model
@@ -127,12 +127,12 @@ def test_other_settings_are_refused(examples):
         olgm.Recognizer(examples / "home.jsgf", model="neural", verifier=sphinx)
 
 
-def test_a_decoy_with_no_word_is_refused():
-    with pytest.raises(OlgmError, match="decoyed"):
-        Evidence(frames=0, rank_means=[], hypotheses=[], settings={"nbest": 1}, decoyed=[0]).check()
+def test_an_opposite_with_no_word_is_refused():
+    with pytest.raises(OlgmError, match="opposed"):
+        Evidence(frames=0, rank_means=[], hypotheses=[], settings={"nbest": 1}, opposed=[0]).check()
 
 
-@pytest.mark.parametrize("name", ["1", "1-neural"])
+@pytest.mark.parametrize("name", ["1", "1-neural", "2"])
 def test_stored_files_keep_their_meaning(name):
     """These files stand for what users have stored. They are never written again."""
     verifier = Verifier.load(STORED / f"verifier-{name}.json")
@@ -147,6 +147,27 @@ def test_the_shipped_verifier_judges_evidence_from_the_first_release():
     evidence = [each.evidence for each in load_examples(STORED / "evidence-1.jsonl")]
     verdicts = [Verifier.shipped_for(each).verify(each).accepted for each in evidence]
     assert verdicts == [True, False, False]
+
+
+def test_evidence_of_format_1_is_saved_again_as_format_2_with_nothing_lost(tmp_path):
+    stored = STORED / "evidence-1-neural.jsonl"
+    save_examples(load_examples(stored), tmp_path / "again.jsonl")
+    assert load_examples(tmp_path / "again.jsonl") == load_examples(stored)
+    for line, example in zip(stored.read_text().splitlines(), load_examples(stored), strict=True):
+        old, new = json.loads(line)["evidence"], example.evidence
+        assert (example.format, new.opposed, new.margins) == (2, old["decoyed"], old["margins"])
+        assert sorted(new.path.gaps.values()) == sorted(old["path"]["gaps"].values())
+
+
+def test_a_verifier_of_the_earlier_network_moves_to_the_small_one(speech):
+    folder = speech / "tasks/commands"
+    recognizer = olgm.Recognizer(folder / "grammar.txt", verifier=STORED / "verifier-1-neural.json")
+    assert recognizer.model.name == "olgm-en-2-small"
+    clips = read_manifest(folder / "test.csv")[::2]
+    texts = [(clip, recognizer.recognize(clip.source).text) for clip in clips]
+    # With the network that it was fitted for, it kept 85% and let under 1% through, at a stated 2%.
+    assert np.mean([text == clip.text for clip, text in texts if clip.kind == "valid"]) > 0.83
+    assert np.mean([text != "" for clip, text in texts if clip.kind == "speech"]) <= 0.02
 
 
 def test_a_stored_verifier_brings_its_own_search(examples):

@@ -28,7 +28,7 @@ Phrase = list[str]  # words that are said in one breath
 
 def letters(rng: Random) -> list[Phrase]:
     """A name or any letters, some doubled, in groups of any size."""
-    name = _pick(rng, _names()) if rng.random() < 0.5 else rng.choice([*ascii_lowercase], 7)
+    name = _pick(rng, proper_names()) if rng.random() < 0.5 else rng.choice([*ascii_lowercase], 7)
     spelled = ["zed" if each == "z" and rng.random() < 0.4 else str(each) for each in name]
     return _grouped(_with_repeats(rng, spelled), rng.choice([1, 1, 3, 12]))
 
@@ -66,7 +66,9 @@ def prefixed(rng: Random) -> list[Phrase]:
 
 
 def name(rng: Random) -> list[Phrase]:
-    return [[*_pick(rng, ["", "call"]).split(), _pick(rng, _names()), _pick(rng, _names())]]
+    return [
+        [*_pick(rng, ["", "call"]).split(), _pick(rng, proper_names()), _pick(rng, proper_names())]
+    ]
 
 
 def command(rng: Random) -> list[Phrase]:
@@ -106,7 +108,7 @@ def _dictionary() -> list[str]:
 
 
 @cache
-def _names() -> list[str]:
+def proper_names() -> list[str]:
     listed = {each.lower() for each in CAPITALIZED.read_text().split() if each.istitle()}
     return [each for each in _dictionary() if each in listed and 2 < len(each) < 10]
 
