@@ -33,7 +33,7 @@ grammar = click.option(
 model = click.option(
     "--model",
     metavar="NAME",
-    help="neural, sphinx, a model's folder, or a Hugging Face CTC model. [default: neural]",
+    help="neural, small, sphinx, a folder, or a Hugging Face CTC model. [default: neural]",
 )
 verifier = click.option(
     "--verifier", metavar="FILE", help="A verifier from olgm fit. [default: the shipped one]"
