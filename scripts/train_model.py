@@ -42,7 +42,7 @@ Folder = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--checkpoint", required=True, type=File)
 @click.option("-o", "--output", required=True, type=File)
 @click.option("--start", type=File, help="Trained weights to go on from.")
-@click.option("--pools", default=200, show_default=True, help="Thousands of examples.")
+@click.option("--pools", default=170, show_default=True, help="Thousands of examples.")
 @click.option("--seed", default=0, show_default=True)
 def main(
     speech: Path,
