@@ -20,6 +20,7 @@ PAGE = ROOT / "docs/results.md"
 PARTS = {
     "accuracy": "benchmarks.accuracy",
     "hearing": "benchmarks.hearing",
+    "padding": "benchmarks.padding",
     "ablation": "scripts.train_verifier ablation",
     "rejection": "benchmarks.rejection --pictures docs",
     "embedding": "benchmarks.embedding",

@@ -17,6 +17,7 @@ _LAZY = {
     "Hypothesis": "core.evidence",
     "Listener": "recognition.listening",
     "OlgmError": "errors",
+    "PADDING": "recognition.padding",
     "Recognizer": "recognition.recognizer",
     "Result": "core.result",
     "Search": "search.settings",
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from olgm.grammar import Grammar
     from olgm.hosts.text import verify
     from olgm.recognition.listening import Endpointing, Listener, Utterance
+    from olgm.recognition.padding import PADDING
     from olgm.recognition.recognizer import Recognizer, Stream
     from olgm.search.decoder import Decoder
     from olgm.search.graph import Arc, Graph
@@ -55,6 +57,7 @@ else:
 
 
 __all__ = [
+    "PADDING",
     "Arc",
     "Decoder",
     "Endpointing",

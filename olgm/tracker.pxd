@@ -1,7 +1,7 @@
 # olgm.h for Cython hosts: `from olgm.tracker cimport ...`, with olgm.get_include() on the path.
 
 cdef extern from "olgm.h" nogil:
-    enum: OLGM_MAX_RANKS, OLGM_PAUSE, OLGM_WORD_FEATURES, OLGM_SENTENCE_FEATURES
+    enum: OLGM_MAX_RANKS, OLGM_PAUSE, OLGM_SKIPPED, OLGM_WORD_FEATURES, OLGM_SENTENCE_FEATURES
     const double OLGM_MAX_GAP, OLGM_OPPOSED
 
     ctypedef struct olgm_frame:

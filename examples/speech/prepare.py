@@ -32,7 +32,7 @@ def write_scores(recognizer, audio, path):
 
 
 if __name__ == "__main__":
-    recognizer, folder = olgm.Recognizer(sys.argv[1]), Path(sys.argv[2])
+    recognizer, folder = olgm.Recognizer(sys.argv[1], padding=False), Path(sys.argv[2])
     write_graph(recognizer, folder / "graph.txt")
     for audio in map(Path, sys.argv[3:]):
         write_scores(recognizer, audio, folder / f"{audio.stem}.f32")

@@ -24,6 +24,7 @@ from olgm.recognition.recognizer import Recognizer
 @options.verifier
 @options.dictionary
 @options.false_accept
+@options.padding
 @click.option(
     "--pause",
     default=Endpointing().pause,
@@ -42,6 +43,7 @@ def command(
     verifier: str | None,
     dictionary: str | None,
     false_accept: float | None,
+    padding: list[str] | None,
     pause: float,
     partials: bool,
     device: str | None,
@@ -61,7 +63,7 @@ def command(
     try:
         recognizer = Recognizer(
             grammar, model=model, verifier=verifier, dictionary=dictionary,
-            false_accept=false_accept,
+            false_accept=false_accept, padding=padding,
         )  # fmt: skip
         source = _source(audio, device, rate, channels)
         on_partial = partial(_print_partial, as_json) if partials else None

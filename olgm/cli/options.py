@@ -46,6 +46,12 @@ false_accept = click.option(
     type=Share(),
     help="Share of out-of-grammar speech to let through. A larger one rejects fewer commands.",
 )
+padding = click.option(
+    "--padding",
+    metavar="PHRASES",
+    callback=lambda _, __, text: [] if text in ("", "none") else text and text.split(","),
+    help='Phrases to skip, as in "um,please,thank you", or none. [default: the usual ones]',
+)
 jobs = click.option(
     "--jobs", "-j", default=1, help="Recordings to work on at once; -1 is one a core."
 )

@@ -15,6 +15,7 @@ from olgm.recognition.recognizer import Recognizer
 @options.verifier
 @options.dictionary
 @options.false_accept
+@options.padding
 @sources.rate
 @sources.channels
 @options.jobs
@@ -26,6 +27,7 @@ def command(
     verifier: str | None,
     dictionary: str | None,
     false_accept: float | None,
+    padding: list[str] | None,
     rate: int | None,
     channels: int,
     jobs: int,
@@ -40,8 +42,9 @@ def command(
         raise click.UsageError("standard input can be read only once; give - once")
     recordings = [sources.recording(name, rate, channels) for name in audio]
     recognizer = Recognizer(
-        grammar, model=model, verifier=verifier, dictionary=dictionary, false_accept=false_accept
-    )
+        grammar, model=model, verifier=verifier, dictionary=dictionary, false_accept=false_accept,
+        padding=padding,
+    )  # fmt: skip
     width, failed = max(map(len, audio)), False
     for path, result in zip(audio, map_audio(recognizer.recognize, recordings, jobs), strict=True):
         if isinstance(result, OlgmError):

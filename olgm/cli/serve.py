@@ -81,6 +81,7 @@ class _Log(logging.StreamHandler):  # type: ignore[type-arg]
 @options.verifier
 @options.dictionary
 @options.false_accept
+@options.padding
 def command(
     grammar: Path | None,
     url: str | None,
@@ -95,6 +96,7 @@ def command(
     verifier: str | None,
     dictionary: str | None,
     false_accept: float | None,
+    padding: list[str] | None,
 ) -> None:
     """Be a Wyoming speech-to-text service, as for Home Assistant.
 
@@ -122,7 +124,12 @@ def command(
         keep = partial(reloading.watch, grammar, reloading.versions(reloading.nearby(grammar)))
     service = Service(
         Recognizer(
-            first, model=model, verifier=verifier, dictionary=dictionary, false_accept=false_accept
+            first,
+            model=model,
+            verifier=verifier,
+            dictionary=dictionary,
+            false_accept=false_accept,
+            padding=padding,
         ),
         fallback=fallback,
         language=language,

@@ -11,6 +11,7 @@ MAX_NBEST = 200
 USUAL_BEAM = 110.0  # nats; it suits likelihoods
 TIE = 1e-3  # nats within which two sentences are homophones
 UNRIVALLED = 1000.0  # the margin, in nats, of a word that no other hypothesis disputes
+SKIPPED_RUN = -2  # the word of a run that is neither a word of the sentence nor a pause
 
 Settings = dict[str, str | float]
 
@@ -63,7 +64,7 @@ class Path(Struct, frozen=True):
     frames: list[int]
     phone: list[int]
     opens: list[bool]
-    word: list[int]  # an index into the hypothesis's words, or -1 for silence
+    word: list[int]  # an index into the hypothesis's words, -1 for silence, or SKIPPED_RUN
     # The run's local scores less each reference of `olgm_frame`: "best", "garbage", "soft" and
     # "pause". Those are over the anchors, and the ones that start with "active_" over the units
     # that the search had in play.
@@ -113,6 +114,6 @@ class Evidence(Struct, frozen=True, kw_only=True):
             and {len(self.contests), len(self.margins)} <= {0, words}
             and min(path.frames, default=0) > 0
             and sum(path.frames) == self.frames
-            and -1 <= min(path.word) <= max(path.word) < words
+            and SKIPPED_RUN <= min(path.word) <= max(path.word) < words
         ):
             raise OlgmError("the path does not fit the frames and the best hypothesis")

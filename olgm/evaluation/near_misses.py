@@ -105,7 +105,9 @@ def _decode(recognizer: Recognizer, trial: tuple[Swap, list[_Command]]) -> list[
     spellings = {word: ways for word, ways in compiled.spellings.items() if word != said}
     spellings |= model.spell([other], recognizer.dictionary)
     grammar = _Swapped(compiled.grammar, said, other)
-    swapped = CompiledGrammar(grammar, model, spellings, compiled.search)
+    swapped = CompiledGrammar(
+        grammar, model, spellings, compiled.search, compiled.padding, recognizer.dictionary
+    )
     examples = []
     for clip, meaning, _ in commands:
         evidence = swapped.evidence(observe(model, clip.source))

@@ -6,12 +6,13 @@ from libcpp.vector cimport vector
 
 from olgm.search._rows cimport Link, Rows
 
+from olgm.grammar.network import STUMBLE
 from olgm.search import graph as graphs
 
 cdef enum:
     NONE = -1
 
-cdef int32_t NO_WORD = graphs.NO_WORD, PAUSE = graphs.PAUSE
+cdef int32_t NO_WORD = graphs.NO_WORD, PAUSE = graphs.PAUSE, SKIPPED = graphs.SKIPPED
 
 
 cdef struct Node:  # the words that share some first letters
@@ -40,7 +41,7 @@ cdef class Compiler:
 
     cdef Rows rows
     cdef object network
-    cdef dict tokens, junctions
+    cdef dict tokens, junctions, numbers
     cdef list letters, openers, unfilled
     cdef vector[Node] nodes
     cdef vector[Ending] endings
@@ -53,7 +54,7 @@ cdef class Compiler:
         self.rows, self.network, self.tokens = Rows(), network, alphabet.tree
         self.blank = alphabet.blank
         self.separator = NONE if alphabet.separator is None else alphabet.separator
-        self.junctions, self.unfilled = {}, []
+        self.junctions, self.numbers, self.unfilled = {}, {}, []
         self.openers = [None] * len(network.arcs)
         self.pauses.resize(len(network.arcs))
         self.plant([spellings[word] for word in network.words])
@@ -61,21 +62,31 @@ cdef class Compiler:
         self.rows.fill_junction(self.end, none, 0.0)
 
     cdef plant(self, list spellings):
-        cdef dict numbers = {}
-        cdef int32_t root, node, roots = len(self.network.arcs)
+        cdef int32_t root, node, word, roots = len(self.network.arcs)
+        repeats = self.network.repeats
         self.nodes.assign(roots, Node(NONE, NONE, NONE, NONE, NONE, 0))
         for root, arcs in enumerate(self.network.arcs):
             for word, target, weight in arcs:
                 for letters in spellings[word]:
-                    node = root
-                    for letter in letters:
-                        node = self.child(node, numbers.setdefault(letter, len(numbers)))
-                    self.endings.push_back(
-                        Ending(Link(target, word, weight), self.nodes[node].ending)
-                    )
-                    self.nodes[node].ending = self.endings.size() - 1
+                    node = self.leaf(root, letters)
+                    self.end_at(node, Link(target, word, weight))
+                    if word in repeats:
+                        self.end_at(node, Link(root, SKIPPED - word, STUMBLE))
             self.rows.check_room(self.nodes.size() - roots)
-        self.letters = list(numbers)
+        for root, arcs in enumerate(self.network.fillers):
+            for word, target, weight in arcs:
+                for letters in spellings[word]:
+                    self.end_at(self.leaf(root, letters), Link(target, SKIPPED - word, weight))
+        self.letters = list(self.numbers)
+
+    cdef int32_t leaf(self, int32_t node, letters) except -1:
+        for letter in letters:
+            node = self.child(node, self.numbers.setdefault(letter, len(self.numbers)))
+        return node
+
+    cdef void end_at(self, int32_t node, Link arc) except *:
+        self.endings.push_back(Ending(arc, self.nodes[node].ending))
+        self.nodes[node].ending = self.endings.size() - 1
 
     cdef int32_t child(self, int32_t parent, int32_t letter) except -1:
         cdef int32_t elder = NONE, node = self.nodes[parent].child

@@ -9,6 +9,7 @@ from olgm.grammar.transducer import END, START, Transducer
 
 SPARE_STEPS = 500_000  # allowed on top of three for each of the transducer's states
 MAX_RUN = 16
+STUMBLE = -6.0  # a natural log. Any word may be one, so some word is often matched by chance
 
 
 class WordArc(NamedTuple):
@@ -25,11 +26,16 @@ class WordNetwork(NamedTuple):
     `arcs[state]` leave a state, and `final[state]` is the weight of ending there, or -inf. Every
     state lies on some sentence. A sentence has one path unless that would make the network far
     larger; then its weight is that of its best path.
+
+    With padding, `fillers[state]` leave a state too, but their words are skipped. A word in
+    `repeats` may also be skipped wherever it may come, with the weight STUMBLE.
     """
 
     words: tuple[str, ...]
     arcs: tuple[tuple[WordArc, ...], ...]
     final: tuple[float, ...]
+    fillers: tuple[tuple[WordArc, ...], ...] = ()
+    repeats: frozenset[int] = frozenset()
 
 
 class _State(NamedTuple):

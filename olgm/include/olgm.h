@@ -29,6 +29,7 @@
 #define OLGM_SPEECH_MARGIN 2.0f /* nats by which a sound must beat silence to be speech */
 #define OLGM_NOISE_MARGIN 3.0f  /* nats by which one may beat silence in a pause, and be noise */
 #define OLGM_PAUSE (-1)         /* the word of silence, and of a CTC blank */
+#define OLGM_SKIPPED (-2)       /* the word of garbage and of padding, which no word answers for */
 #define OLGM_STRANGERS 60       /* words: a shorter list is hardly easier to hit by chance */
 #define OLGM_FAINT 12.0f        /* nats below the best at which a score adds nothing to a sum */
 /* These are log odds: nats times a judge's scale. */
@@ -229,7 +230,7 @@ static inline int olgm_features(const olgm_tracker *t, const double *scores, int
 
 /* A stretch of the best path. Its four gaps are its score less its frames' references. */
 typedef struct {
-    int word;  /* counted from 0, or OLGM_PAUSE */
+    int word;  /* counted from 0, or OLGM_PAUSE, or OLGM_SKIPPED */
     int opens; /* whether a phone starts here */
     long frames;
     double best, garbage, soft, pause;
@@ -320,6 +321,7 @@ static inline int olgm_word_features(const olgm_run *path, int runs, int from,
     for (end = after = first; after < runs && path[after].word <= w; after++)
         if (path[after].word == w) end = after + 1;
     for (int i = from; i < after; i++) {
+        if (path[i].word == OLGM_SKIPPED) continue;
         /* A pause answers only for the sounds that beat it, or a long one would outweigh a word. */
         const int inside = first <= i && i < end;
         gap += inside ? path[i].soft : path[i].best;

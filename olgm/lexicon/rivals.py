@@ -51,10 +51,11 @@ class Rivals(NamedTuple):
     sounds: dict[str, list[Phones]]
 
 
-def rivals_of(word: str, ways: Sequence[Phones], alone: bool) -> Rivals:
+def rivals_of(word: str, ways: Sequence[Phones], alone: bool, also: Sequence[str] = ()) -> Rivals:
     """The rivals of a word that sounds like `ways`, and may stand `alone` as a whole sentence."""
     tolerances: dict[Words, float] = {(): UNLIMITED}
     tolerances |= {(negation, word): UNLIKELY for negation in NEGATIONS}
+    tolerances |= {(other,): UNLIMITED for other in also}
     coined: dict[str, list[Phones]] = {}
     near: list[str] = []
     if word in GLUE and not alone:

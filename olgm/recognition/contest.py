@@ -129,7 +129,7 @@ def _field(
     model: AcousticModel, word: str, written: tuple[Phones, ...], alone: bool, english: bool
 ) -> _Field:
     tolerances, spellings = (
-        _rivals(model, word, written, alone) if english else _none(word, written)
+        spelled_rivals(model, word, written, alone) if english else _none(word, written)
     )
     priors = {rival: log_prior(rival) for rival in tolerances}
     has_opposite = OPPOSITE in tolerances.values() or (english and word in NUMBERS)
@@ -143,19 +143,23 @@ def _none(word: str, written: Sequence[Phones]) -> tuple[dict[Words, float], Spe
     return {(): math.inf}, {word: written}
 
 
-def _rivals(
-    model: AcousticModel, word: str, written: Sequence[Phones], alone: bool
+def spelled_rivals(
+    model: AcousticModel,
+    word: str,
+    written: Sequence[Phones],
+    alone: bool,
+    also: Sequence[str] = (),
 ) -> tuple[dict[Words, float], Spellings]:
     """The rivals that this model can spell, and their spellings."""
     if set(PHONES) <= set(model.phones):
         ways = [way for way in written if set(way) <= set(PHONES)]
-        tolerances, sounds = rivals_of(word, ways, alone)
+        tolerances, sounds = rivals_of(word, ways, alone, also)
         return tolerances, sounds | {word: written}
     if model.phonetic:  # in other symbols
         return _none(word, written)
     spellings = {word: written}
     ways = open_dictionary(english_dictionary()).look_up([word])[word]
-    tolerances, sounds = rivals_of(word, ways, alone)
+    tolerances, sounds = rivals_of(word, ways, alone, also)
     for name in sounds:
         try:
             spellings |= model.spell([name], None)

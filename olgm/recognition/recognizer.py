@@ -3,6 +3,8 @@
 import copy
 import logging
 import os
+from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +21,7 @@ from olgm.grammar import Grammar
 from olgm.lexicon.notices import give_notices
 from olgm.lexicon.pronunciations import UserDictionary
 from olgm.recognition.compiled import CompiledGrammar
+from olgm.recognition.padding import PADDING, padding_phrases
 from olgm.search.decoder import DecoderStream
 from olgm.search.settings import Search
 from olgm.verifier import Verifier
@@ -31,7 +34,8 @@ class Recognizer:
 
     `model` is what `load_model` takes. It and `search` are by default the verifier's own.
     `dictionary` is a file of extra pronunciations. `false_accept` is the share of out-of-grammar
-    speech to let through; raising it rejects fewer real commands.
+    speech to let through; raising it rejects fewer real commands. `padding` lists the
+    hesitations and courtesies to skip, `olgm.PADDING` by default; with False, nothing is skipped.
     """
 
     def __init__(
@@ -43,6 +47,7 @@ class Recognizer:
         dictionary: UserDictionary | None = None,
         false_accept: float | None = None,
         search: Search | None = None,
+        padding: Iterable[str] | Literal[False] | None = None,
     ) -> None:
         grammar = _as_grammar(grammar)
         if verifier is not None and not isinstance(verifier, Verifier):
@@ -60,6 +65,8 @@ class Recognizer:
                 )
         self.verifier = verifier if false_accept is None else verifier.at(false_accept=false_accept)
         self.model, self.dictionary = model, dictionary
+        usual = PADDING if verifier.knows_padding else ()
+        self.padding = usual if padding is None else padding_phrases(padding)
         self.compiled = self._compile(grammar, search or model.search.as_in(verifier.settings))
         self.verifier.check(self.compiled.settings)
 
@@ -92,7 +99,11 @@ class Recognizer:
     def _compile(self, grammar: Grammar, search: Search) -> CompiledGrammar:
         grammar = self.model.read(grammar, self.dictionary)
         spellings = self.model.spell(grammar.words, self.dictionary)
-        compiled = CompiledGrammar(grammar, self.model, spellings, search)
+        if self.padding not in ((), PADDING) and not grammar.language.is_english:
+            raise OlgmError("padding: only English has it; write those words into the grammar")
+        compiled = CompiledGrammar(
+            grammar, self.model, spellings, search, self.padding, self.dictionary
+        )
         give_notices(grammar, spellings)
         return compiled
 

@@ -40,8 +40,25 @@ class Anchors:
             if observations is not None and not self._whole:
                 self._observed.append(observations)
 
+    @property
+    def scores(self) -> Floats:
+        """Those that were kept, of shape (frames, anchors)."""
+        if len(self._blocks) > 1:
+            self._blocks = [np.concatenate(self._blocks)]
+        return self._blocks[0]
+
+    def as_pause(self, start: int, end: int) -> tuple[int, int, float]:
+        """The run that silence would make of these frames: its unit, first frame and score."""
+        silent = self._units.silent_anchors
+        score = self.scores[start:end, silent].max(axis=1).sum()
+        return int(self._units.anchors[silent[0]]), start, float(score)
+
+    def speech_in(self, start: int, end: int) -> float:
+        """The nats by which each frame's best score beats silence, summed over these frames."""
+        return float(self.scores[start:end].max(axis=1).sum()) - self.as_pause(start, end)[2]
+
     def stretches(self, spans: Sequence[tuple[int, int]], path: Path) -> Iterator[Stretch]:
-        scores = self._blocks[0] if len(self._blocks) == 1 else np.concatenate(self._blocks)
+        scores = self.scores
         observations = np.concatenate(self._observed) if self._observed else None
         edges, gaps = [0, *accumulate(path.frames)], [0.0, *accumulate(path.gaps["best"])]
         for place, (start, end) in enumerate(spans):

@@ -1,5 +1,6 @@
 """The one place where a finished search becomes evidence."""
 
+import itertools
 import math
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
@@ -8,6 +9,7 @@ from typing import Protocol
 
 from olgm._viterbi import Viterbi
 from olgm.core.evidence import (
+    SKIPPED_RUN,
     TIE,
     Evidence,
     Hypothesis,
@@ -20,11 +22,11 @@ from olgm.core.evidence import (
 from olgm.search._layout import Layout
 from olgm.search.anchors import Anchors, Stretch
 from olgm.search.choices import Choices
-from olgm.search.graph import Graph
+from olgm.search.graph import PAUSE, SKIPPED, Graph
 from olgm.search.settings import Units
+from olgm.search.skipping import Heard, Runs, Skipper, checked, overrated, with_pauses
 
 Marks = list[tuple[int, int]]  # words and pauses, each with its frame
-Spans = list[tuple[int, int, int]]  # words, each with its first frame and the one after its last
 
 
 class Language(Protocol):
@@ -49,50 +51,67 @@ class EvidenceBuilder:
         units: Units | None,
         frame_seconds: float,
         language: Language | None,
+        skipper: Skipper | None,
         settings: Settings,
     ) -> None:
         self._graph, self._units, self._language, self._settings = graph, units, language, settings
         self._choices, self._rate = Choices(layout, graph.start), 1 / frame_seconds
-        self.has_contests = language is not None
+        self._skipper = skipper
+        self.has_contests = language is not None or skipper is not None
 
     def evidence(
         self, search: Viterbi, anchors: Anchors | None, expected: Collection[str]
     ) -> Evidence:
         count = search.frames
         found = [each for each in search.sentences(True) if each[0] > -math.inf] if count else []
-        hypotheses = self._hypotheses(count, found, expected)
-        spans = self._spans(count, found[0][1]) if found else []
-        path = self._path(search, spans, anchors) if found else None
-        contests = self._contests(hypotheses[0], spans, path, anchors) if path and spans else []
+        sentences = [(score, self._heard(count, marks)) for score, marks in found]
+        if self._skipper and anchors:
+            rivals = [(s - overrated(self._skipper, h, anchors), h) for s, h in sentences[1:]]
+            sentences[1:] = sorted(rivals, key=lambda rival: -rival[0])
+        hypotheses = self._hypotheses(sentences, expected)
+        path, contests, extra = None, [], set[int]()
+        if sentences:
+            heard, runs, extra = checked(
+                self._skipper, sentences[0][1], search.alignment(), anchors
+            )
+            path = self._path(search, runs, heard, anchors)
+            contests = self._contests(hypotheses[0], heard, path, anchors)
         return Evidence(
             frames=count,
             rank_means=search.tracker.rank_means,
             hypotheses=hypotheses,
             settings=self._settings,
             path=path,
-            choices=self._choices.along([word for word, _, _ in spans]),
+            choices=self._choices.along([w for w, _ in found[0][1] if w >= 0] if found else []),
             synonyms=self._synonyms(hypotheses, expected),
             contests=[rival for rival, _ in contests],
-            opposed=[place for place, (_, beaten) in enumerate(contests) if beaten],
+            opposed=sorted(extra.union(i for i, (_, beaten) in enumerate(contests) if beaten)),
             unfinished=search.unfinished(),
             speech_frames=anchors.speech if anchors else None,
         )
 
     def words(self, frames: int, marks: Marks) -> list[Word]:
-        names, rate = self._graph.words, self._rate
-        return [Word(names[i], a / rate, b / rate) for i, a, b in self._spans(frames, marks)]
+        return self._words(self._heard(frames, marks))
 
-    def _spans(self, frames: int, marks: Marks) -> Spans:
-        edges = [frame for _, frame in marks]
+    def _words(self, heard: list[Heard]) -> list[Word]:
+        rate = self._rate
+        return [Word(word, a / rate, b / rate) for word, a, b, skipped in heard if not skipped]
+
+    def _heard(self, frames: int, marks: Marks) -> list[Heard]:
+        names, edges = self._graph.words, [frame for _, frame in marks]
         edges = [0, *edges] if self._graph.marks == "end" else [*edges, frames]
-        return [(word, edges[i], edges[i + 1]) for i, (word, _) in enumerate(marks) if word >= 0]
+        return [
+            Heard(names[word if word >= 0 else SKIPPED - word], edges[i], edges[i + 1], word < 0)
+            for i, (word, _) in enumerate(marks)
+            if word != PAUSE
+        ]
 
     def _hypotheses(
-        self, frames: int, found: list[tuple[float, Marks]], expected: Collection[str]
+        self, sentences: list[tuple[float, list[Heard]]], expected: Collection[str]
     ) -> list[Hypothesis]:
         meanings: dict[object, Hypothesis] = {}
-        for score, marks in found:
-            words = self.words(frames, marks)
+        for score, heard in sentences:
+            words = self._words(heard)
             spoken = [word.word for word in words]
             text, slots, intent = (
                 self._language.meaning(spoken) if self._language else Meaning(" ".join(spoken), {})
@@ -123,27 +142,23 @@ class EvidenceBuilder:
         ]
 
     def _contests(
-        self, best: Hypothesis, spans: Spans, path: Path, anchors: Anchors | None
+        self, best: Hypothesis, heard: list[Heard], path: Path, anchors: Anchors | None
     ) -> list[tuple[Rival, bool]]:
-        if not (self._language and anchors):
+        if not (self._language and anchors and best.words):
             return []
         sentence = tuple([word.word for word in best.words])
-        starts = [0, *(end for _, _, end in spans[:-1])]
-        ends = [*(start for _, start, _ in spans[1:]), sum(path.frames)]
-        stretches = anchors.stretches(list(zip(starts, ends, strict=True)), path)
+        spans = zip(with_pauses(heard, sum(path.frames)), heard, strict=True)
+        stretches = anchors.stretches([span for span, word in spans if not word.skipped], path)
         return [self._language.contest(sentence, *each) for each in enumerate(stretches)]
 
-    def _path(self, search: Viterbi, spans: Spans, anchors: Anchors | None) -> Path:
-        units, starts, scores = zip(*search.alignment(), strict=True)
+    def _path(
+        self, search: Viterbi, runs: Runs, heard: list[Heard], anchors: Anchors | None
+    ) -> Path:
+        units, starts, scores = zip(*runs, strict=True)
         ends = [*starts[1:], search.frames]
         names = "active_best", "active_garbage", "active_soft"
         gaps = dict(zip(names, search.tracker.gaps(starts, ends, scores), strict=False))
-        word_ends = [end for _, _, end in spans]
-        places = [bisect_right(word_ends, frame) for frame in starts]
-        words = [
-            i if i < len(spans) and spans[i][1] <= frame else -1
-            for i, frame in zip(places, starts, strict=True)
-        ]
+        words = _owners(heard, starts)
         frames = list(map(sub, ends, starts))
         if not (anchors and self._units):
             return Path(frames, list(units), [True] * len(units), words, gaps)
@@ -151,3 +166,14 @@ class EvidenceBuilder:
         words = [-1 if quiet else word for quiet, word in zip(silent, words, strict=True)]
         gaps |= anchors.gaps(starts, ends, scores)
         return Path(frames, list(phones), list(opens), words, gaps)
+
+
+def _owners(heard: list[Heard], frames: Sequence[int]) -> list[int]:
+    """What each of these frames belongs to, as `Path.word` has it."""
+    ends, numbers = [word.end for word in heard], itertools.count()
+    labels = [SKIPPED_RUN if word.skipped else next(numbers) for word in heard]
+    places = [bisect_right(ends, frame) for frame in frames]
+    return [
+        labels[i] if i < len(heard) and heard[i].start <= frame else -1
+        for i, frame in zip(places, frames, strict=True)
+    ]

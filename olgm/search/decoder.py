@@ -15,6 +15,7 @@ from olgm.search.anchors import Anchors
 from olgm.search.builder import EvidenceBuilder, Language
 from olgm.search.graph import Graph
 from olgm.search.settings import Search, Units
+from olgm.search.skipping import Skipper
 
 MAX_FRAMES = 1_000_000
 
@@ -23,7 +24,8 @@ class Decoder:
     """Finds a graph's N best sentences. Immutable, so threads can share one.
 
     With `units`, the evidence also compares the best path with the model's anchor units.
-    `language` says what sentences mean. `settings` are recorded beside the search's.
+    `language` says what sentences mean, and `skipper` checks the words that the graph skips.
+    `settings` are recorded beside the search's.
     """
 
     def __init__(
@@ -34,6 +36,7 @@ class Decoder:
         units: Units | None = None,
         frame_seconds: float = 0.01,
         language: Language | None = None,
+        skipper: Skipper | None = None,
         settings: Settings | None = None,
     ) -> None:
         self.graph, self.search, self.units = graph, search or Search(), units
@@ -45,7 +48,7 @@ class Decoder:
                 "remove the cycle, with fstrmepsilon for example"
             )
         self.builder = EvidenceBuilder(
-            graph, self.layout, units, frame_seconds, language, self.settings
+            graph, self.layout, units, frame_seconds, language, skipper, self.settings
         )
         self.columns = self.layout.units
         if units is not None:

@@ -12,6 +12,7 @@ from olgm.errors import OlgmError
 EPSILON = -1  # the unit of an arc that consumes no frame
 NO_WORD = -1  # the word of an arc that marks nothing
 PAUSE = -2  # the word of an arc that marks a pause: it bounds word times but is not a word
+SKIPPED = -3  # less a word's index, marks that word as heard but left out of the sentence
 
 MAX_STATES = 20_000_000
 MAX_ARCS = 50_000_000
@@ -56,7 +57,7 @@ class Graph:
         self.source = _indices("source", source, 0, len(self.final))
         self.target = _indices("target", target, 0, len(self.final))
         self.unit = _indices("unit", unit, EPSILON, MAX_UNITS)
-        self.word = _indices("word", word, PAUSE, len(self.words))
+        self.word = _indices("word", word, SKIPPED + 1 - len(self.words), len(self.words))
         self.start = int(_indices("start state", [start], 0, len(self.final))[0])
         self.marks = marks
         if len({len(a) for a in (self.source, self.target, self.unit, self.word, self.weight)}) > 1:

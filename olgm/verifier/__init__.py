@@ -130,6 +130,11 @@ class Verifier(Discriminant, frozen=True, kw_only=True, dict=True):
         """The features that it or its judge of words reads."""
         return frozenset([*self.features, *(self.words.features if self.words else ())])
 
+    @property
+    def knows_padding(self) -> bool:
+        """Whether it judges words as this release does. An earlier one was fitted with none."""
+        return self._is_current and not self.named.isdisjoint(features.SENTENCE_FEATURES)
+
     @cached_property
     def _needs_paper_features(self) -> bool:
         return any(re.fullmatch(PAPER_PATTERN, name) for name in self.features)

@@ -2,7 +2,8 @@
 
 Each network state gets a tree of its words' pronunciations. Trees are built from the leaves up,
 and a state that has the same unit and arcs as an earlier one is that state, so suffixes are shared
-as well. Words meet at junctions, which know the phones on both sides.
+as well. Words meet at junctions, which know the phones on both sides. A skipped word
+ends as if before silence, and a filler starts so too, which spares every other word more contexts.
 """
 
 import math
@@ -12,8 +13,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from olgm.errors import OlgmError
-from olgm.grammar.network import WordNetwork
-from olgm.search.graph import NO_WORD, PAUSE, Graph
+from olgm.grammar.network import STUMBLE, WordNetwork
+from olgm.search.graph import NO_WORD, PAUSE, SKIPPED, Graph
 from olgm.search.states import Hmm, Link, Links, StateTable
 
 HmmOf = Callable[[str, str, str, str], Hmm]
@@ -27,6 +28,7 @@ class _Entry(Struct, gc=False):
     word: int
     target: int
     weight: float
+    stumble: Link | None = None  # the network state, mark and weight with which it may be skipped
 
 
 class _Root(NamedTuple):
@@ -59,16 +61,31 @@ def compile_graph(
         if any(way[0] == silence for way in ways):
             raise OlgmError(f"dictionary: {word!r} starts with {silence}; take that phone out")
     table.check_room(_likely_states(network, sounds))
+    stumble, repeats = word_penalty + language_weight * STUMBLE, network.repeats
     entries = [
         [
-            _Entry(phones, word, target, word_penalty + language_weight * weight)
+            _Entry(
+                phones,
+                word,
+                target,
+                word_penalty + language_weight * weight,
+                (state, SKIPPED - word, stumble) if word in repeats else None,
+            )
             for word, target, weight in arcs
             for phones in sounds[word]
         ]
-        for arcs in network.arcs
+        for state, arcs in enumerate(network.arcs)
+    ]
+    fillers = [
+        [
+            _Entry(phones, SKIPPED - word, target, word_penalty + language_weight * weight)
+            for word, target, weight in arcs
+            for phones in sounds[word]
+        ]
+        for arcs in network.fillers or [()] * len(entries)
     ]
     final = [language_weight * w if w > -math.inf else w for w in network.final]
-    start = _Compiler(table, entries, final, hmm, silence, silence_penalty).compile()
+    start = _Compiler(table, entries, fillers, final, hmm, silence, silence_penalty).compile()
     return table.graph(start, network.words)
 
 
@@ -87,6 +104,7 @@ class _Compiler:
         self,
         table: StateTable,
         entries: list[list[_Entry]],
+        fillers: list[list[_Entry]],
         final: list[float],
         hmm: HmmOf,
         silence: str,
@@ -95,6 +113,7 @@ class _Compiler:
         self._table, self._final, self._hmm = table, final, hmm
         self._silence, self._silence_penalty = silence, silence_penalty
         self._by_first = [_split(each, 0)[1] for each in entries]
+        self._fillers, self._filler_links = fillers, dict[int, Links]()
         self._junctions: dict[tuple[int, str, tuple[str, ...]], int] = {}
         self._unfilled: list[tuple[int, str, tuple[str, ...]]] = []
         self._last_phones: dict[tuple[int, str, str, str], list[tuple[Hmm, int]]] = {}
@@ -106,10 +125,12 @@ class _Compiler:
 
     def compile(self) -> int:
         """Fill the table and return the start state."""
-        start = self._junction(0, self._silence, (*self._by_first[0], self._silence))
+        start = self._afresh(0)
         while self._unfilled:
             state, left, rights = key = self._unfilled.pop()
             links = [link for right in rights for link in self._enter(state, left, right)]
+            if left == self._silence or self._silence in rights:
+                links += self._enter_fillers(state)
             final = self._final[state] if self._silence in rights else -math.inf
             self._table.fill(self._junctions[key], tuple(links), final)
         return start
@@ -121,6 +142,27 @@ class _Compiler:
             self._junctions[key] = self._table.junction()
             self._unfilled.append(key)
         return self._junctions[key]
+
+    def _afresh(self, state: int) -> int:
+        """Where a path is at network `state` as if after silence, with anything to come."""
+        return self._junction(state, self._silence, (*self._by_first[state], self._silence))
+
+    def _enter_fillers(self, state: int) -> Links:
+        if state not in self._filler_links:
+            ways: list[Link] = []
+            for entry in self._fillers[state]:
+                links: Links = ((self._afresh(entry.target), entry.word, entry.weight),)
+                for hmm in self._alone(entry.phones):
+                    links = self._table.chain(hmm, links)
+                ways += links
+            self._filler_links[state] = tuple(ways)
+        return self._filler_links[state]
+
+    def _alone(self, phones: tuple[str, ...]) -> list[Hmm]:
+        """The models of a word between silences, last first."""
+        around = (self._silence, *phones, self._silence)
+        places = "s" if len(phones) == 1 else "b" + "i" * (len(phones) - 2) + "e"
+        return list(map(self._hmm, phones, around, around[2:], places))[::-1]
 
     def _enter(self, state: int, left: str, phone: str) -> Links:
         """The ways into what starts with `phone` at network `state`."""
@@ -138,7 +180,7 @@ class _Compiler:
         if state not in self._pauses:
             exits = []
             # The penalty falls on leaving, when it is known that another word follows.
-            if phones := tuple(self._by_first[state]):
+            if (phones := tuple(self._by_first[state])) or self._fillers[state]:
                 junction = self._junction(state, self._silence, phones)
                 exits.append((junction, PAUSE, self._silence_penalty if state else 0.0))
             if self._final[state] > -math.inf:
@@ -184,7 +226,13 @@ class _Compiler:
                 self._last_phones[key] = [
                     (hmm, self._junction(state, phone, tuple(tied))) for hmm, tied in rights.items()
                 ]
-            branches += [(hmm, ((to, word, weight),)) for hmm, to in self._last_phones[key]]
+            ends: dict[Hmm, Links] = {h: ((to, word, weight),) for h, to in self._last_phones[key]}
+            if entry.stumble:
+                source, mark, cost = entry.stumble
+                ends[self._hmm(phone, left, self._silence, position)] += (
+                    (self._afresh(source), mark, cost),
+                )
+            branches += ends.items()
         return branches
 
 
