@@ -14,8 +14,10 @@ from olgm.core.evidence import UNRIVALLED, Evidence
 
 # In the order of olgm.h, which computes them.
 WORD_FEATURES = (
-    "d_garbage", "left_over", "h_meanings", "h_language", "log_crowd", "log_phones", "log_words",
+    "d_garbage", "d_silence", "left_over", "h_meanings", "h_language", "log_crowd", "log_phones",
+    "log_words",
 )  # fmt: skip
+OF_SILENCE, OF_RIVALS = ("d_silence", "left_over"), ("h_language",)  # which a host may lack
 SENTENCE_FEATURES = (*WORD_FEATURES, "doubt")
 PAPER_PATTERN = r"[dh]\d+"
 HEARD = "heard: "  # with a word: 1 if it is the best hypothesis's most doubtful word
@@ -65,7 +67,7 @@ def lacking(evidence: Evidence) -> tuple[str, ...]:
     if evidence.path is None or "best" not in evidence.path.gaps:
         return WORD_FEATURES
     contested = evidence.contests and evidence.contests[0].odds is not None
-    return ("left_over",) * ("pause" not in evidence.path.gaps) + ("h_language",) * (not contested)
+    return (() if "pause" in evidence.path.gaps else OF_SILENCE) + (() if contested else OF_RIVALS)
 
 
 def word_features(evidence: Evidence, scale: float) -> list[Mapping[str, float]]:
@@ -118,8 +120,8 @@ def _sentence(evidence: Evidence) -> Sentence:
 def _named(values: list[float], evidence: Evidence) -> Features:
     features = Features(zip(SENTENCE_FEATURES, values, strict=False))
     if (absent := lacking(evidence)) == WORD_FEATURES:
-        del features["left_over"], features["h_language"]
-        return Features({UNANCHORED + name: value for name, value in features.items()})
+        known = [name for name in features if name not in OF_SILENCE + OF_RIVALS]
+        return Features({UNANCHORED + name: features[name] for name in known})
     for name in absent:
         del features[name]
     return features

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from olgm.core.evidence import Evidence, Settings
-from olgm.features import WORD_FEATURES
+from olgm.features import OF_RIVALS, OF_SILENCE, WORD_FEATURES
 from olgm.training.rates import lower_quantile
 from olgm.verifier import Verifier
 from olgm.verifier.storage import SHIPPED
@@ -22,7 +22,7 @@ from scripts.verifier.trials import Trial, run_trials
 SHARES = {NEURAL: 1.0, SMALL: 1.0, SPHINX: 1.0, WAV2VEC2: 0.5, PARAKEET: 0.5}  # of the grammars
 FOREIGN_SHARE = 0.2
 # The log odds that a nat is worth. Gaussians count each frame as fresh evidence, which it is not.
-POSTERIORS, LIKELIHOODS, EITHER = 0.6, 0.1, 0.3
+POSTERIORS, LIKELIHOODS, EITHER = 0.6, 0.3, 0.4
 OWN = {NEURAL: POSTERIORS, SMALL: POSTERIORS, SPHINX: LIKELIHOODS}
 
 
@@ -66,7 +66,8 @@ def _with_fallbacks(
     """One for all the features, then one without rivals, then one without silence either."""
     verifier = None
     for count, sources in reversed(list(enumerate(steps))):
-        features = [f for f in WORD_FEATURES if f not in ("h_language", "left_over")[:count]]
+        lacking = ((), OF_RIVALS, OF_RIVALS + OF_SILENCE)[count]
+        features = [name for name in WORD_FEATURES if name not in lacking]
         own = Study(*sources, scale=scale).verifier(features, settings)
         verifier = replace(own, fallback=verifier)
     assert verifier is not None
@@ -90,11 +91,11 @@ def _uncontested(evidence: Evidence) -> Evidence:
 # What each row takes from the evidence, and which features it leaves out.
 ABLATIONS = {
     "Every feature": (None, ()),
-    "Without any on-line garbage score": (None, ("d_garbage", "left_over")),
+    "Without any on-line garbage score": (None, ("d_garbage", *OF_SILENCE)),
     "Without the ranks below the first": (_first_rank, ()),
-    "Without the left-over speech": (None, ("left_over",)),
+    "Without silence and the left-over speech": (None, OF_SILENCE),
     "Without the N best": (_one_best, ("h_meanings",)),
-    "Without the rivals in the language": (_uncontested, ("h_language",)),
+    "Without the rivals in the language": (_uncontested, OF_RIVALS),
     "Without the prior and the sizes": (None, ("log_crowd", "log_phones", "log_words")),
 }
 

@@ -34,12 +34,14 @@ def by_definition(scores, words, phones, units, word, margin, choices):
     first, last = np.flatnonzero(words == word)[[0, -1]]
     start = max(np.flatnonzero(words == word - 1), default=-1) + 1 if word else 0
     end = min(np.flatnonzero(words == word + 1), default=len(words))
+    over = SCALE * to_pause[first : last + 1].mean()
     beside = np.r_[start:first, last + 1 : end]
     return {
         "d_garbage": tamed(to_soft[first : last + 1].sum() + to_best[beside].sum()),
+        "d_silence": math.copysign(math.log1p(abs(over)), over),
         "left_over": tamed(to_pause[beside].sum()),
         "h_meanings": min(SCALE * margin, 10),
-        "log_crowd": math.log(choices + 60),
+        "log_crowd": math.log(choices + 30),
         "log_phones": math.log(len(set(phones[words == word]))),
         "log_words": math.log(words.max() + 1),
     }

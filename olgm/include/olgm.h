@@ -30,7 +30,7 @@
 #define OLGM_NOISE_MARGIN 3.0f  /* nats by which one may beat silence in a pause, and be noise */
 #define OLGM_PAUSE (-1)         /* the word of silence, and of a CTC blank */
 #define OLGM_SKIPPED (-2)       /* the word of garbage and of padding, which no word answers for */
-#define OLGM_STRANGERS 60       /* words: a shorter list is hardly easier to hit by chance */
+#define OLGM_STRANGERS 30       /* words: a shorter list is hardly easier to hit by chance */
 #define OLGM_FAINT 12.0f        /* nats below the best at which a score adds nothing to a sum */
 /* These are log odds: nats times a judge's scale. */
 #define OLGM_SURE 10.0 /* a rival that is further behind is as good as none */
@@ -263,7 +263,8 @@ typedef struct {
 
 enum {
     OLGM_D_GARBAGE,  /* how probable the word and its pauses are, against any sounds at all */
-    OLGM_LEFT_OVER,  /* the speech in those pauses */
+    OLGM_D_SILENCE,  /* how much better than a pause it fits, a frame */
+    OLGM_LEFT_OVER,  /* the speech in the pauses beside it */
     OLGM_H_MEANINGS, /* its margin over the grammar's other meanings */
     OLGM_H_LANGUAGE, /* and over its rivals in the language */
     OLGM_LOG_CROWD,  /* how little the grammar expected it */
@@ -315,7 +316,7 @@ static inline int olgm_word_features(const olgm_run *path, int runs, int from,
                                      const olgm_word *words, int count, int w, double scale,
                                      double *x) {
     const olgm_word *word = words + w;
-    double gap = word->excused, beside = 0.0;
+    double gap = word->excused, over = 0.0, beside = 0.0, frames = 0.0;
     int first = from, end, after, phones = 0;
     while (first < runs && path[first].word < 0) first++;
     for (end = after = first; after < runs && path[after].word <= w; after++)
@@ -325,10 +326,12 @@ static inline int olgm_word_features(const olgm_run *path, int runs, int from,
         /* A pause answers only for the sounds that beat it, or a long one would outweigh a word. */
         const int inside = first <= i && i < end;
         gap += inside ? path[i].soft : path[i].best;
-        beside += inside ? 0.0 : path[i].pause;
+        *(inside ? &over : &beside) += path[i].pause;
+        frames += inside * (double)path[i].frames;
         phones += inside && path[i].word == w && (path[i].opens || i == first);
     }
     x[OLGM_D_GARBAGE] = olgm_tamed(scale * gap);
+    x[OLGM_D_SILENCE] = copysign(log1p(fabs(scale * over / fmax(frames, 1))), over);
     x[OLGM_LEFT_OVER] = olgm_tamed(scale * beside);
     x[OLGM_H_MEANINGS] = olgm_within(scale * word->margin, OLGM_SURE);
     x[OLGM_H_LANGUAGE] = olgm_within(scale * word->neighbour, OLGM_SURE);

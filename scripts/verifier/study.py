@@ -20,6 +20,7 @@ from scripts.verifier.trials import Trial
 
 SHRINKAGE = 0.01
 FEWEST = 100  # impostors; a condition with fewer says too little, and counts only within others
+EXTRA_RATE = 1.5  # times the stated one: some of the words that are cut off are hardly said
 LONG = 5  # words in a sentence
 VOCABULARIES = (12, 150)  # where small ones end, and large ones start
 
@@ -75,10 +76,13 @@ class Study:
         """Its stated rates hold in each of the trials' `conditions`."""
         judge = self.judge(features)
         doubts = self.doubts(judge)
-        impostors = [doubts[group] for group in self.conditions() if group.sum() >= FEWEST]
+        limits = [
+            (doubts[rows], times) for rows, times in self.conditions() if rows.sum() >= FEWEST
+        ]
 
         def threshold(rate: float) -> float:
-            return _short(min(choose_threshold(each, each, rate, None) for each in impostors))
+            rates = ((each, min(rate * times, 0.99)) for each, times in limits)
+            return _short(min(choose_threshold(each, each, own, None) for each, own in rates))
 
         return Verifier(
             features=["doubt"],
@@ -90,8 +94,8 @@ class Study:
             notes={"made by": "scripts/train_verifier.py", "trials": len(self.trials)},
         )
 
-    def conditions(self) -> list[Bools]:
-        """The impostors of each source, by the shape of the grammar and by how they were heard."""
+    def conditions(self) -> list[tuple[Bools, float]]:
+        """Each source's impostors of each sort, and the multiple of the rate that they get."""
         lists = np.isin(self.design, ["words", "commands", "digits-8k"]) & (self.kind == "speech")
         groups = [lists & (np.digitize(self.vocabulary, VOCABULARIES) == i) for i in range(3)]
         # A clear voice's stray word fits its rhyme in a large list better than the average does.
@@ -100,9 +104,10 @@ class Study:
         # the very sounds that were said, as in "six t seven".
         near = (self.kind == "near-miss") & (self.design != "loop")
         long = np.array([len(trial.right_words) >= LONG for trial in self.trials])
-        groups += [near & long, near & ~long, self.kind == "extra"]
+        groups += [near & long, near & ~long]
         groups += [(lists | near) & (self.degraded == each) for each in (False, True)]
-        return [group & (self.source == each) for each in set(self.source) for group in groups]
+        limits = [*((group, 1.0) for group in groups), (self.kind == "extra", EXTRA_RATE)]
+        return [(g & (self.source == s), times) for s in set(self.source) for g, times in limits]
 
 
 def as_from_a_host(trials: Sequence[Trial]) -> list[Trial]:
