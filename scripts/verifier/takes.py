@@ -1,6 +1,6 @@
 """The recordings as one acoustic model hears them."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +45,7 @@ def load_model(name: str) -> AcousticModel:
     return CtcModel(name, bfloat16=True)
 
 
+@lru_cache(1)
 def hear(name: str) -> list[Take]:
     """Each recording as it is and degraded; for a large model, a sample of those."""
     rng, room, recordings = np.random.default_rng(0), corpora.kitchen(), corpora.recordings()

@@ -22,9 +22,10 @@ from olgm.lexicon.english import english_dictionary
 from olgm.lexicon.neighbours import neighbours
 from olgm.lexicon.rivals import GLUE, differ_harmlessly
 from olgm.recognition.compiled import CompiledGrammar
+from olgm.recognition.padding import PADDING
 from scripts import synthetic
 from scripts.verifier.corpora import CACHE, SPEECH, task_grammar
-from scripts.verifier.takes import Take, Words, hear, load_model
+from scripts.verifier.takes import NEURAL, SMALL, SPHINX, Take, Words, hear, load_model
 
 TASKS = ["commands", "digits-8k", "numbers", "coffee-near-miss"]
 TASK_TAKES = 1200  # at most
@@ -62,8 +63,9 @@ class Trial(NamedTuple):
 class Designer:
     """Draws grammars, each with the takes to try on it: some in it, some nearly, some not."""
 
-    def __init__(self, model: AcousticModel, takes: Sequence[Take], seed: int) -> None:
-        self.model, self.takes, self.rng = model, takes, np.random.default_rng(seed)
+    def __init__(self, model: AcousticModel, takes: Sequence[Take], padded: bool) -> None:
+        self._padding = PADDING if padded else ()
+        self.model, self.takes, self.rng = model, takes, np.random.default_rng(0)
         self._sounds = synthetic.dictionary_words()
         common = synthetic.common_words()
         self._pools = [
@@ -215,8 +217,8 @@ class Designer:
         )
 
     def _compile(self, grammar: olgm.Grammar) -> CompiledGrammar:
-        model = self.model
-        return CompiledGrammar(grammar, model, model.spell(grammar.words, None), model.search)
+        model, spellings = self.model, self.model.spell(grammar.words, None)
+        return CompiledGrammar(grammar, model, spellings, model.search, self._padding)
 
     def _variants(self, words: Words, count: int) -> list[Words]:
         """Sentences that differ in one word: another in its place, or one more or less."""
@@ -282,7 +284,7 @@ def _decode(name: str, share: float, view: View) -> list[Trial]:
     if view != "own":
         unknown = unknown_units(len(model.units.phone))
         model.units = unknown if view == "unknown" else replace(model.units, anchor=unknown.anchor)
-    designer = Designer(model, hear(name), seed=0)
+    designer = Designer(model, hear(name), padded=view == "own" and name in (NEURAL, SMALL, SPHINX))
     trials = [trial for task in TASKS for trial in designer.task(task)] if view == "own" else []
     trials += designer.spelling() if view == "own" else []
     for design, counts in GRAMMARS.items():
