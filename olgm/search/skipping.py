@@ -79,6 +79,6 @@ def checked(
         if place in doubtful or not (fits and skipper.was_said(word, heard, scores[start:end])):
             doubtful.add(place)
             runs[first:last] = [pause]
-    spoken = list(accumulate(not word.skipped for word in heard))
+    spoken = list(accumulate(int(not word.skipped) for word in heard))
     kept = [word for place, word in enumerate(heard) if place not in doubtful]
-    return kept, runs, {min(spoken[place], spoken[-1] - 1) for place in extra}
+    return kept, runs, {min(spoken[place], spoken[-1] - 1) for place in extra if spoken[-1]}

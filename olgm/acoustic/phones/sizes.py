@@ -47,7 +47,7 @@ BASE = Size(
     tapped=(3, 4, 5),
     head_width=256,
     splits=2,  # quick speech has more than 25 phones a second, and each needs a frame
-    blank_cost=1.4,
+    blank_cost=1.8,
 )
 SMALL = Size(
     "olgm-en-2-small",
