@@ -21,6 +21,7 @@ PARTS = {
     "accuracy": "benchmarks.accuracy",
     "hearing": "benchmarks.hearing",
     "padding": "benchmarks.padding",
+    "wildcards": "benchmarks.wildcards",
     "ablation": "scripts.train_verifier ablation",
     "rejection": "benchmarks.rejection --pictures docs",
     "embedding": "benchmarks.embedding",

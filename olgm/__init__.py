@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 _LAZY = {
     "Arc": "search.graph",
     "Decoder": "search.decoder",
+    "GARBAGE": "search.graph",
     "Endpointing": "recognition.listening",
     "Evidence": "core.evidence",
     "GarbageTracker": "core.tracker",
@@ -26,6 +27,7 @@ _LAZY = {
     "Units": "search.settings",
     "Utterance": "recognition.listening",
     "Verifier": "verifier",
+    "Wildcard": "core.evidence",
     "Word": "core.evidence",
     "load_model": "acoustic",
     "verify": "hosts.text",
@@ -33,7 +35,7 @@ _LAZY = {
 
 if TYPE_CHECKING:
     from olgm.acoustic import load_model
-    from olgm.core.evidence import Evidence, Hypothesis, Word
+    from olgm.core.evidence import Evidence, Hypothesis, Wildcard, Word
     from olgm.core.result import Result
     from olgm.core.tracker import GarbageTracker, Segment
     from olgm.errors import OlgmError
@@ -43,7 +45,7 @@ if TYPE_CHECKING:
     from olgm.recognition.padding import PADDING
     from olgm.recognition.recognizer import Recognizer, Stream
     from olgm.search.decoder import Decoder
-    from olgm.search.graph import Arc, Graph
+    from olgm.search.graph import GARBAGE, Arc, Graph
     from olgm.search.settings import Search, Units
     from olgm.verifier import Verifier
 else:
@@ -57,6 +59,7 @@ else:
 
 
 __all__ = [
+    "GARBAGE",
     "PADDING",
     "Arc",
     "Decoder",
@@ -76,6 +79,7 @@ __all__ = [
     "Units",
     "Utterance",
     "Verifier",
+    "Wildcard",
     "Word",
     "get_include",
     "load_model",

@@ -9,14 +9,14 @@ from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
-from libcpp.algorithm cimport fill, nth_element
+from libcpp.algorithm cimport copy_n, fill, nth_element
 from libcpp.vector cimport vector
 
 from olgm.core._tracker cimport Tracker
 from olgm.search._history cimport ROOT, History, Trail, fork, mark
-from olgm.search._layout cimport FAR, Arc, Layout, State
+from olgm.search._layout cimport FAR, GARBAGE, Arc, Layout, State
 from olgm.search._room cimport Move, Room, Step, Token, lend, take_back
-from olgm.tracker cimport olgm_end_frame, olgm_offer_all
+from olgm.tracker cimport olgm_end_frame, olgm_garbage, olgm_init, olgm_offer_all, olgm_tracker
 
 cdef extern from * nogil:
     void __builtin_prefetch(const void*, int write, int locality)
@@ -64,6 +64,8 @@ cdef class Viterbi:
     cdef vector[int32_t] level_heads
     cdef vector[double] offsets  # the frames' best scores, summed up to each frame
     cdef vector[float] active  # by unit: its local score if some arc tried it, else -inf
+    cdef vector[float] widened  # a frame's scores, and then its garbage score
+    cdef olgm_tracker garbage
     cdef size_t node_limit, step_limit, token_arcs
 
     def __cinit__(self, Layout layout not None, float beam, int max_active, int nbest, int ranks):
@@ -73,7 +75,9 @@ cdef class Viterbi:
         self.layout, self.beam, self.max_active, self.ranks = layout, beam, max_active, ranks
         self.history = History(nbest)
         self.room = lend(layout.final.size())
-        self.active.assign(layout.units, -INFINITY)
+        self.active.assign(layout.units + (layout.garbage_ranks > 0), -INFINITY)
+        self.widened.resize(layout.units + 1 if layout.garbage_ranks else 0)
+        olgm_init(&self.garbage, layout.garbage_ranks, 1.0)
         self.level_heads.assign(layout.levels, NONE)
         self.offsets.push_back(0)
         self.node_limit, self.step_limit = FEW_NODES, FEW_STEPS
@@ -90,15 +94,27 @@ cdef class Viterbi:
         if scores.shape[1] < self.layout.units:
             raise ValueError("too few score columns")
         cdef const float* row
+        cdef const float* next_row
         cdef Py_ssize_t frame
         with nogil:
             if self.ranks:
                 self.tracker.make_room(scores.shape[0])
             for frame in range(scores.shape[0]):
                 row = &scores[frame, 0] if scores.shape[1] else NULL
-                self.step(row, row + scores.shape[1] if frame + 1 < scores.shape[0] else row)
+                next_row = row + scores.shape[1] if frame + 1 < scores.shape[0] else row
+                if self.layout.garbage_ranks:
+                    row = self.with_garbage(row, scores.shape[1])
+                self.step(row, next_row)
                 if self.ranks:
                     self.rank()
+
+    cdef const float* with_garbage(self, const float* row, size_t columns) noexcept nogil:
+        """The frame with one more column, which garbage arcs read as any other."""
+        copy_n(row, self.layout.units, self.widened.begin())
+        olgm_offer_all(&self.garbage, row, columns)
+        self.widened[self.layout.units] = olgm_garbage(&self.garbage, self.garbage.ranks)
+        olgm_end_frame(&self.garbage)
+        return self.widened.data()
 
     cdef int step(self, const float* row, const float* next_row) except -1 nogil:
         cdef int count = self.bid(row, next_row, self.list_moves())
@@ -454,7 +470,8 @@ cdef class Viterbi:
         cdef double start, end = self.room.tokens[leader].heard + self.offsets.back()
         runs = []
         while i != NONE:
-            start = self.room.steps[i].heard + self.offsets[self.room.steps[i].frame]
-            runs.append((self.room.steps[i].unit, self.room.steps[i].frame, end - start))
+            unit, frame = self.room.steps[i].unit, self.room.steps[i].frame
+            start = self.room.steps[i].heard + self.offsets[frame]
+            runs.append((GARBAGE if unit == self.layout.units else unit, frame, end - start))
             end, i = start, self.room.steps[i].previous
         return runs[::-1]

@@ -32,6 +32,7 @@ cdef extern from "olgm.h" nogil:
     void olgm_offer_silence(olgm_tracker *t, float score) noexcept
     void olgm_offer(olgm_tracker *t, float score) noexcept
     void olgm_offer_all(olgm_tracker *t, const float *scores, size_t units) noexcept
+    double olgm_garbage(const olgm_tracker *t, int ranks) noexcept
     void olgm_end_frame(olgm_tracker *t) noexcept
     void olgm_update(
         olgm_tracker *t, const float *scores, const unsigned char *active, size_t units

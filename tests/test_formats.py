@@ -67,7 +67,7 @@ def test_references_and_literal_tags(load):
     [
         ('<ruleref uri="other.grxml#a"/>', "line 3: .*'other.grxml#a', which is never fetched"),
         ('<ruleref uri="#gone"/>', "line 3: <gone> is not defined"),
-        ('<ruleref special="GARBAGE"/>', "GARBAGE is not supported"),
+        ('<ruleref special="NOISE"/>', "NOISE is not special"),
         ("a<tag>out=now()</tag>", r"script 'out=now\(\)', which is never run"),
         ('<item repeat="3-1">a</item>', "repeat"),
         ('<item repeat="0-50">' * 5 + "a" + "</item>" * 5, "limit of 1,000,000"),

@@ -281,7 +281,7 @@ def test_the_command_hears_the_full_sentences_and_warns_once(mock, examples):
         wrong = os.environ | {"HASS_TOKEN": "wrong"}
         refused = subprocess.run([*command, mock.url], env=wrong, capture_output=True, text=True)
     assert text == "lock the FRONT Door"
-    assert log.count("need a wildcard") == log.count("Accepted") == 1
+    assert log.count("Accepted") == 1
     assert log.count("unmute") == log.count("zorbix") == 1  # guessed words
     assert mock.token not in log and "Door" not in log
     assert refused.returncode == 1 and refused.stderr.count("\n") == 1

@@ -137,6 +137,24 @@ def test_only_rejected_speech_goes_to_the_fallback(home, clips, reply, seconds, 
     assert reply is stalling or received == pizza[0]
 
 
+def test_a_sentence_with_speech_in_a_wildcard_goes_to_the_fallback(home, clips, examples):
+    rule = "public <s> = lights on <GARBAGE> | turn off the <GARBAGE>;"
+    recognizer, name = (
+        home.with_grammar(olgm.Grammar.from_jsgf(rule)),
+        "turn-off-the-kitchen-lights",
+    )
+
+    async def main():
+        async with (
+            fallback(answering, bytearray()) as other,
+            Service(recognizer, fallback=other).listening(ANY_PORT) as uri,
+        ):
+            return [await transcribe(uri, clips[each]) for each in ("lights-on", name)]
+
+    assert recognizer.recognize(examples / f"clips/{name}.flac").text == "turn off the"
+    assert asyncio.run(main()) == ["lights on", "Order a pizza."]
+
+
 def test_a_fallback_that_is_down_gives_an_empty_answer(home, clips, caplog):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

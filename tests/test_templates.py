@@ -59,7 +59,7 @@ def random_meaning(rng, grammar):
     while network.arcs[state] and (network.final[state] < 0 or rng.random() < 0.5):
         word, state, _ = rng.choice(network.arcs[state])
         words.append(network.words[word])
-    return grammar.meaning(words)
+    return grammar._written(words)  # with a made-up word for each wildcard
 
 
 def check_own_sentences(grammar, intents, count):
@@ -199,11 +199,10 @@ def test_rules_that_double_are_refused_before_hassil_walks_them():
         small({"sentences": ["<r0>"]}, expansion_rules=rules)
 
 
-def test_wildcards_are_left_out_with_one_notice(caplog):
+def test_lists_with_no_values_are_left_out_with_one_notice(caplog):
     grammar = Grammar.from_intents(
         {
             "intents": {"Play": {"data": [{"sentences": ["play {song}", "resume"]}]}},
-            "lists": {"song": {"wildcard": True}},
         }
     )
     assert grammar.words == ("resume",)

@@ -23,6 +23,10 @@ def describe(result: Result) -> str:
     """One line for people."""
     if result.accepted:
         slots = "".join(f"  {name}={value}" for name, value in result.slots.items())
+        slots += "".join(
+            f"  [{each.slot or 'speech'} from {each.start:.2f} to {each.end:.2f} s]"
+            for each in result.wildcards
+        )
         return f'accepted  {result.confidence:.2f}  "{result.text}"{slots}'
     closest = f', closest "{result.hypotheses[0].text}"' if result.hypotheses else ""
     closest += "".join(f"  {each.word}: heard {each.heard or 'nothing'}" for each in result.instead)

@@ -25,6 +25,14 @@ class Word(Struct, frozen=True, gc=False):
     confidence: float | None = None
 
 
+class Wildcard(Struct, frozen=True, gc=False):
+    """Speech that the grammar let pass unread, with times in seconds and its slot's name."""
+
+    start: float
+    end: float
+    slot: str = ""
+
+
 class Meaning(NamedTuple):
     """A sentence's text as the grammar has it typed, its slots, and its intent if it has one."""
 
@@ -41,6 +49,7 @@ class Hypothesis(Struct, frozen=True):
     score: float
     words: list[Word]
     intent: str = ""  # for a grammar whose sentences have one
+    wildcards: list[Wildcard] = []
 
     def places(self, words: list[Word]) -> list[int | None]:
         """For each of another hypothesis's words, the index of the same word here at that time."""

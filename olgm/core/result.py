@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from olgm.core.evidence import Hypothesis
+from olgm.core.evidence import Hypothesis, Wildcard
 
 Reason = Literal["no_speech", "no_complete_sentence", "poor_match", "ambiguous"]
 
@@ -31,6 +31,7 @@ class Result(msgspec.Struct, frozen=True):
     intent: str = ""
     instead: list[Misheard] = []  # on a rejection
     model: str = ""
+    wildcards: list[Wildcard] = []  # those of an accepted sentence that hold speech
 
     def to_dict(self) -> dict[str, Any]:
         """Plain dicts and lists, as `--json` prints them."""

@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike
 
 from olgm.arrays import Doubles, score_matrix
 from olgm.core._tracker import MAX_RANKS, Tracker
-from olgm.core.evidence import MAX_NBEST, UNRIVALLED, Evidence, Hypothesis, Path, Word
+from olgm.core.evidence import MAX_NBEST, SKIPPED_RUN, UNRIVALLED, Evidence, Hypothesis, Path, Word
 from olgm.errors import OlgmError, check_count
 
 
 class Segment(NamedTuple):
     """A phone, a word or a pause of the best path, from frame `start` to just before `end`."""
 
-    word: int  # counted from 0, or -1 for silence and for a CTC blank
+    word: int  # counted from 0, or -1 for silence and for a CTC blank, or -2 for garbage
     start: int
     end: int
     score: float  # the sum of its local scores, without transition or language weights
@@ -147,7 +147,7 @@ class GarbageTracker:
                 f"path: its segments must cover frames 0 to {self._tracker.ended} in order; "
                 "give each pause a segment too, with word -1"
             )
-        spoken = [-1, *(each.word for each in segments if each.word != -1)]
+        spoken = [-1, *(each.word for each in segments if each.word not in (-1, SKIPPED_RUN))]
         if not all(b - a in (0, 1) for a, b in pairwise(spoken)):
             raise OlgmError("path: number its words 0, 1, 2 and so on, in the order spoken")
         return segments

@@ -26,6 +26,7 @@ from olgm.lexicon.neighbours import neighbours, sound_alike
 from olgm.lexicon.rivals import GLUE, mean_the_same
 from olgm.recognition.compiled import CompiledGrammar
 from olgm.recognition.recognizer import Recognizer, observe
+from olgm.search.graph import WILDCARD
 from olgm.training.corpus import map_all
 
 CHOICES = 5  # a word's nearest neighbours, of which each trial draws one
@@ -61,14 +62,15 @@ def _command(example: Example, grammar: Grammar) -> _Command | None:
     sentence = grammar.parse(clip.text)
     if not clip.text and any(example.right[:1]):
         sentence = tuple(each.word for each in example.evidence.hypotheses[0].words)
-    if clip.kind != VALID or not sentence:
+    if clip.kind != VALID or not sentence or not grammar.has(sentence):
         return None
     meaning = grammar.meaning(sentence)
     numerals = set(sentence) - set(meaning.text.casefold().split())  # said, but not typed
     words = [
         word
         for word in sentence
-        if (len(sentence) == 1 or word not in GLUE)
+        if word != WILDCARD
+        and (len(sentence) == 1 or word not in GLUE)
         and (word in numerals or not mean_the_same(meaning, _exchanged(meaning, {word: "?"})))
     ]
     return _Command(clip, meaning, words)
@@ -126,10 +128,16 @@ class _Swapped(Grammar):
     def __init__(self, grammar: Grammar, first: str, second: str) -> None:
         self._original, self._exchange = grammar, {first: second, second: first}
         vars(self).update(vars(grammar))
-        self._network = grammar.network._replace(words=self._words(grammar.words))
+        self._network = grammar.network._replace(words=self._words(grammar.network.words))
 
     def meaning(self, spoken_words: Sequence[str]) -> Meaning:
         return _exchanged(self._original.meaning(self._words(spoken_words)), self._exchange)
+
+    def has(self, spoken_words: Sequence[str]) -> bool:
+        return self._original.has(self._words(spoken_words))
+
+    def wildcard_slots(self, spoken_words: Sequence[str]) -> list[str]:
+        return self._original.wildcard_slots(self._words(spoken_words))
 
     def parse(self, text: str) -> Words | None:
         words = self._original.parse(_retyped(text, self._exchange))

@@ -9,13 +9,14 @@ from olgm.errors import OlgmError
 from olgm.files import MEGABYTE, StrPath, decode_text, read_bytes
 from olgm.grammar.formats import MAX_BYTES, find_format, is_xml
 from olgm.grammar.homophones import Entry, homophones
-from olgm.grammar.interpreter import Interpreter
+from olgm.grammar.interpreter import Interpreter, slot_of_wildcard, without_wildcards
 from olgm.grammar.language import Language, common_language, declared_language
 from olgm.grammar.lists import Items, Lists, read_lists
 from olgm.grammar.network import WordNetwork, build_network
 from olgm.grammar.phrases import compile_phrases, phrase_lines
 from olgm.grammar.text import Reader, Words, readings, with_roman_capitals
 from olgm.grammar.transducer import JOIN, Transducer
+from olgm.search.graph import WILDCARD
 
 
 class _Source(Protocol):
@@ -106,7 +107,7 @@ class Grammar:
     @property
     def words(self) -> Words:
         """The distinct spoken words."""
-        return self.network.words
+        return tuple([word for word in self.network.words if word != WILDCARD])
 
     @property
     def tokens(self) -> list[str]:
@@ -161,6 +162,15 @@ class Grammar:
 
     def meaning(self, spoken_words: Sequence[str]) -> Meaning:
         """The same with the sentence's intent."""
+        meaning = self._written(spoken_words)
+        return without_wildcards(meaning) if WILDCARD in spoken_words else meaning
+
+    def wildcard_slots(self, spoken_words: Sequence[str]) -> list[str]:
+        """For each wildcard among these words, the name of its slot, or else an empty one."""
+        meaning = self._written(spoken_words)
+        return [slot_of_wildcard(meaning, n) for n in range(spoken_words.count(WILDCARD))]
+
+    def _written(self, spoken_words: Sequence[str]) -> Meaning:
         meaning = self._interpreter.interpret(spoken_words)
         if meaning is None:
             raise OlgmError(
@@ -171,9 +181,16 @@ class Grammar:
         return matcher(meaning.text) if matcher else meaning
 
     def parse(self, text: str) -> Words | None:
-        """The spoken words of `text` if it is a sentence, whatever its case and punctuation."""
+        """The spoken words of `text` if it is a sentence, whatever its case and punctuation.
+
+        The one word "<GARBAGE>" stands for all that a wildcard takes.
+        """
         capitals = with_roman_capitals(text)
         return self._match(text) or (self._match(capitals) if capitals != text else None)
+
+    def has(self, spoken_words: Sequence[str]) -> bool:
+        """Whether these very words are a sentence."""
+        return self._interpreter.interpret(spoken_words) is not None
 
     def _match(self, text: str) -> Words | None:
         reader = self._transducer.reader

@@ -11,8 +11,10 @@ from olgm.search import graph as graphs
 
 cdef enum:
     NONE = -1
+    GARBAGE_RANKS = 2  # the scores of a CTC model fall so steeply that more would match nothing
 
 cdef int32_t NO_WORD = graphs.NO_WORD, PAUSE = graphs.PAUSE, SKIPPED = graphs.SKIPPED
+cdef int32_t GARBAGE = graphs.GARBAGE
 
 
 cdef struct Node:  # the words that share some first letters
@@ -46,7 +48,7 @@ cdef class Compiler:
     cdef vector[Node] nodes
     cdef vector[Ending] endings
     cdef vector[Step] steps
-    cdef vector[vector[Link]] pauses
+    cdef vector[vector[Link]] pauses, wildcards  # by network state
     cdef int32_t blank, separator, end
 
     def __init__(self, alphabet, network, spellings):
@@ -57,7 +59,8 @@ cdef class Compiler:
         self.junctions, self.numbers, self.unfilled = {}, {}, []
         self.openers = [None] * len(network.arcs)
         self.pauses.resize(len(network.arcs))
-        self.plant([spellings[word] for word in network.words])
+        self.wildcards.resize(len(network.arcs))
+        self.plant([None if word == graphs.WILDCARD else spellings[word] for word in network.words])
         self.end = self.rows.junction()
         self.rows.fill_junction(self.end, none, 0.0)
 
@@ -67,6 +70,9 @@ cdef class Compiler:
         self.nodes.assign(roots, Node(NONE, NONE, NONE, NONE, NONE, 0))
         for root, arcs in enumerate(self.network.arcs):
             for word, target, weight in arcs:
+                if spellings[word] is None:
+                    self.wildcards[root].push_back(Link(target, word, weight))
+                    continue
                 for letters in spellings[word]:
                     node = self.leaf(root, letters)
                     self.end_at(node, Link(target, word, weight))
@@ -110,7 +116,7 @@ cdef class Compiler:
             if self.separator == NONE or state == 0:
                 self.add_steps(state, last, links)
             self.rows.fill_junction(junction, links, self.network.final[state])
-        return self.rows.graph(start, self.network.words)
+        return self.rows.graph(start, self.network.words, GARBAGE_RANKS)
 
     cdef int32_t after(self, int32_t state, int32_t last) except 0:
         """Where a path is at network `state`, when its last frame was the token `last`."""
@@ -183,9 +189,23 @@ cdef class Compiler:
                 exits.push_back(self.repeat(self.blank, following))
             if not exits.empty():
                 built.push_back(Step(token.unit, self.repeat(token.unit, exits).target))
+        if <size_t>node < self.wildcards.size():
+            for arc in self.wildcards[node]:
+                built.push_back(Step(GARBAGE, self.garbage(arc)))
         self.nodes[node].first_step, self.nodes[node].steps = self.steps.size(), built.size()
         for step in built:
             self.steps.push_back(step)
+
+    cdef int32_t garbage(self, Link arc) except -1:
+        """The first state of any speech, with blanks inside it, that ends by taking `arc`."""
+        cdef vector[Link] again, exits
+        again.push_back(Link(self.rows.junction(), NO_WORD, 0.0))
+        exits.push_back(Link(self.after(arc.target, NONE), arc.word, arc.weight))
+        exits.push_back(self.repeat(self.blank, again))
+        cdef int32_t junction = again[0].target
+        again[0] = self.repeat(GARBAGE, exits)
+        self.rows.fill_junction(junction, again, -INFINITY)
+        return again[0].target
 
     cdef void find_tokens(self, int32_t node, dict tree, vector[Step]& found) except *:
         """Add the tokens that lead down from `node`, and where each arrives."""

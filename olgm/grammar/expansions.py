@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from olgm.grammar.language import Language
 from olgm.grammar.lists import Item
-from olgm.grammar.transducer import Tag
+from olgm.grammar.transducer import Anything, Tag
 
 
 class Reference(NamedTuple):
@@ -42,8 +42,9 @@ class Answer(NamedTuple):
     most: int = 0
 
 
-Expansion = str | Item | Reference | Series | Alternatives | Repeated | Tagged | Answer
+Expansion = str | Item | Reference | Series | Alternatives | Repeated | Tagged | Answer | Anything
 NULL, VOID = Series(()), Alternatives(())
+GARBAGE = Alternatives(((0.0, NULL), (0.0, Anything())))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,12 @@ from itertools import product
 from olgm.grammar.lists import Items
 from olgm.grammar.matcher import EDGE, Matcher
 from olgm.grammar.outline import Entries, Outline, Token, Values, needed_context, outline
-from olgm.grammar.templates import Document, Entry
+from olgm.grammar.templates import ANY_SPEECH, Document, Entry
 from olgm.grammar.transducer import END, JOIN, START, Transducer
 
 NAMED = 20  # values in one notice
+# A natural log. Wildcards may stand where short words do, and must not cast doubt on those.
+WILDCARD_WEIGHT = -6.0
 
 _WRONG_ORDINAL = re.compile(
     r"(?:(?<!1)(?:1(?:nd|rd|th)|2(?:st|rd|th)|3(?:st|nd|th))|(?:1[123]|[04-9])(?:st|nd|rd))$"
@@ -53,7 +55,7 @@ class Templates:
                     if not any(key in e.context for each in filled.values() for e in each or ())
                 )
         self._notice(
-            "sentences are left out where they need a wildcard or a list with no values: {}. "
+            "sentences are left out where they need a list with no values: {}. "
             "Give such a list values to have them heard.",
             [f"{{{name}}} in {count}" for name, count in open_lists.items()],
         )
@@ -121,6 +123,8 @@ def _padded(before: object, text: str) -> str:
 
 def _say(machine: Transducer, state: int, tokens: list[str]) -> int:
     for token in tokens:
-        if token.strip(JOIN):
+        if ANY_SPEECH in token:  # with any letters that are joined to it
+            state = machine.wildcard(state, WILDCARD_WEIGHT)
+        elif token.strip(JOIN):
             state = machine.say(state, token, is_name=True)
     return state

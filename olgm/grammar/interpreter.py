@@ -1,7 +1,10 @@
 """Running a transducer over spoken words, to find their text and slots."""
 
+import itertools
+import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
+from operator import itemgetter
 
 from olgm.core.evidence import Meaning
 from olgm.grammar.semantics import Match, Pairs, Script, match_rule
@@ -10,6 +13,7 @@ from olgm.grammar.transducer import (
     END,
     JOIN,
     START,
+    Anything,
     Bracket,
     Call,
     Joined,
@@ -18,12 +22,16 @@ from olgm.grammar.transducer import (
     Transducer,
     Value,
 )
+from olgm.search.graph import WILDCARD
 
 _Frontier = tuple[tuple[int, float], ...]  # where paths are after a word, and their weights
 _Origins = tuple[tuple[int, tuple[Output, ...]], ...]  # each path's parent, and what it wrote since
 _Mark = tuple[int, int, int]  # how much had been written where a tag opened
 
 SEPARATOR = ", "  # between the values of a slot that is filled more than once
+# A wildcard is written as a numbered word that no grammar has, which passes through tags, scripts
+# and hassil as any other does.
+_STAND_IN, _STAND_INS = "zqany{}zq", re.compile("zqany[0-9]+zq")
 _BEGINNING: _Frontier = ((START, 0.0),)
 _FINISH = " "  # stands for the end of the sentence, since no word holds a space
 
@@ -32,6 +40,7 @@ class Interpreter:
     """Remembers recent steps, because hypotheses keep passing the same places."""
 
     def __init__(self, transducer: Transducer) -> None:
+        self._has_wildcards = bool(transducer.wildcards)
         self._step = lru_cache(maxsize=8192)(partial(_step, transducer))
 
     def interpret(self, words: Sequence[str]) -> Meaning | None:
@@ -49,15 +58,25 @@ class Interpreter:
         return meaning_of(reversed(backwards))
 
     def match(self, choices: Sequence[Choice]) -> Words | None:
-        """The plainest reading of `choices` that is a sentence, if there is one."""
-        heard: dict[int, Words] = {START: ()}
+        """The plainest reading of `choices` that is a sentence, if there is one.
+
+        Wildcards take as few of the choices as they can.
+        """
+        heard: dict[int, tuple[int, Words]] = {START: (0, ())}
         for choice in choices:
-            before, heard = heard, {}
-            for state, said in before.items():
-                for words in choice:
-                    for target in self._follow(state, words):
-                        heard.setdefault(target, said + words)
-        return next((w for state, w in heard.items() if w and self._follow(state, [_FINISH])), None)
+            ways = []
+            for state, (taken, said) in heard.items():
+                ways += [(taken, to, said + w) for w in choice for to in self._follow(state, w)]
+                if said[-1:] == (WILDCARD,):
+                    ways.append((taken + 1, state, said))
+                elif self._has_wildcards:
+                    after = self._follow(state, [WILDCARD])
+                    ways += [(taken + 1, target, (*said, WILDCARD)) for target in after]
+            heard = {}
+            for taken, target, said in sorted(ways, key=itemgetter(0)):
+                heard.setdefault(target, (taken, said))
+        whole = (w for state, (_, w) in heard.items() if w and self._follow(state, [_FINISH]))
+        return next(whole, None)
 
     def _follow(self, state: int, words: Iterable[str]) -> list[int]:
         frontier: _Frontier = ((state, 0.0),)
@@ -84,8 +103,9 @@ def meaning_of(outputs: Iterable[Output]) -> Meaning:
     """The text and slots that one path writes."""
     page = _Page()
     opened: list[tuple[Tag, _Mark]] = []
-    for output in outputs:
-        match output:
+    stand_ins = map(_STAND_IN.format, itertools.count())
+    for written in outputs:
+        match output := next(stand_ins) if isinstance(written, Anything) else written:
             case str():
                 page.tokens.append(output)
                 page.values.append(output)
@@ -102,6 +122,21 @@ def meaning_of(outputs: Iterable[Output]) -> Meaning:
                     if tag is closed:
                         break
     return Meaning(page.text(0), page.slots())
+
+
+def without_wildcards(meaning: Meaning) -> Meaning:
+    """The text keeps its other words. A value that holds a wildcard is unknown, and so empty."""
+    slots = {
+        name: SEPARATOR.join("" if _STAND_INS.search(v) else v for v in values.split(SEPARATOR))
+        for name, values in meaning.slots.items()
+    }
+    return Meaning(" ".join(_STAND_INS.sub("", meaning.text).split()), slots, meaning.intent)
+
+
+def slot_of_wildcard(meaning: Meaning, number: int) -> str:
+    """The narrowest slot that holds this one of a meaning's wildcards, if any does."""
+    holders = [name for name, value in meaning.slots.items() if _STAND_IN.format(number) in value]
+    return min(holders, key=lambda name: len(meaning.slots[name]), default="")
 
 
 class _Page:

@@ -7,6 +7,7 @@ from pathlib import Path
 from olgm.errors import OlgmError
 from olgm.grammar import answers
 from olgm.grammar.expansions import (
+    GARBAGE,
     Alternatives,
     Expansion,
     Module,
@@ -21,6 +22,7 @@ from olgm.grammar.jsgf import read_module
 
 MAX_DEPTH = 200  # of brackets and rule references, one inside another
 SUFFIXES = (".jsgf", ".gram", ".jsg")
+_GARBAGE = Rule("GARBAGE", 0, False, GARBAGE)  # for a grammar that has no rule of that name
 
 
 class Linker:
@@ -64,6 +66,8 @@ class Linker:
         if found:
             choices = " or ".join(f"<{home.name}.{name}>" for home in found.values())
             raise mistake(module, reference, f"is imported twice; write {choices}")
+        if reference.name == _GARBAGE.name:
+            return _GARBAGE, module
         if not grammar or name == "*":
             raise mistake(
                 module, reference, "is not defined; define it, import it or pass it in lists"

@@ -1,11 +1,13 @@
 """The sentences of a grammar as a small weighted acceptor, with no epsilon arcs."""
 
 import math
+from collections.abc import Container
 from functools import cache
 from typing import NamedTuple
 
 from olgm.errors import OlgmError
 from olgm.grammar.transducer import END, START, Transducer
+from olgm.search.graph import WILDCARD
 
 SPARE_STEPS = 500_000  # allowed on top of three for each of the transducer's states
 MAX_RUN = 16
@@ -64,6 +66,16 @@ def build_network(transducer: Transducer) -> WordNetwork:
     if not states[0].arcs:
         raise OlgmError(f"{transducer.name}: it has no sentence that can be spoken; add one")
     return _share_suffixes(states)
+
+
+def with_wildcards(network: WordNetwork, states: Container[int]) -> WordNetwork:
+    """The same sentences, with any speech allowed at each of these states."""
+    words = tuple(dict.fromkeys((*network.words, WILDCARD)))
+    arcs = [
+        (*own, WordArc(words.index(WILDCARD), state, 0.0)) if state in states else own
+        for state, own in enumerate(network.arcs)
+    ]
+    return network._replace(words=words, arcs=tuple(arcs))
 
 
 def _live_states(transducer: Transducer) -> set[int]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from olgm.grammar.network import WordArc, WordNetwork
 from olgm.grammar.text import Words
+from olgm.search.graph import WILDCARD
 
 # Natural logs, which let the grammar's own words win wherever both fit.
 HESITATION, COURTESY = -2.0, -4.0
@@ -23,7 +24,7 @@ def padded(
     numbers = {word: number for number, word in enumerate(network.words)}
     following = [{arc.word for arc in arcs} for arcs in network.arcs]
     doubled = {w for arcs in network.arcs for w, target, _ in arcs if w in following[target]}
-    once = {*said_once, *hesitations, *(word for phrase in courtesies for word in phrase)}
+    once = {WILDCARD, *said_once, *hesitations, *(word for phrase in courtesies for word in phrase)}
     repeats = frozenset(n for word, n in numbers.items() if word not in once) - doubled
     end = len(network.arcs)  # where a path is after a closing courtesy
     fillers: list[list[WordArc]] = [[] for _ in range(end + 1)]

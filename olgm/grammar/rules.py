@@ -26,6 +26,7 @@ from olgm.grammar.transducer import (
     END,
     MAX_STATES,
     START,
+    Anything,
     Bracket,
     Call,
     Tag,
@@ -33,6 +34,8 @@ from olgm.grammar.transducer import (
     Value,
     too_large,
 )
+
+WILDCARD_WEIGHT = -1.0  # a natural log, so that a faint noise is no speech
 
 
 class Rules:
@@ -116,6 +119,8 @@ class _Writer:
                 for token in (tokens := text.split()):
                     state = machine.say(state, token, is_name=True)
                 return machine.write(state, Value(value, len(tokens)))
+            case Anything():
+                return machine.wildcard(state, WILDCARD_WEIGHT)
             case Answer():
                 return write_answer(machine, state, item)
             case Reference():

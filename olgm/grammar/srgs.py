@@ -8,6 +8,7 @@ from xml.parsers import expat
 from olgm.errors import OlgmError
 from olgm.grammar import answers
 from olgm.grammar.expansions import (
+    GARBAGE,
     NULL,
     VOID,
     Expansion,
@@ -183,10 +184,13 @@ class _Reader:
 
     def _reference(self, element: _Element) -> Expansion:
         special, uri = element.attributes.get("special"), element.attributes.get("uri", "")
-        if special in ("NULL", "VOID"):
-            return NULL if special == "NULL" else VOID
+        specials: dict[str, Expansion] = {"NULL": NULL, "VOID": VOID, "GARBAGE": GARBAGE}
+        if special in specials:
+            return specials[special]
         if special:
-            raise self.mistake(element, f"{special[:40]} is not supported; list what may be said")
+            raise self.mistake(
+                element, f"{special[:40]} is not special; write NULL, VOID or GARBAGE"
+            )
         if builtin := _BUILTIN.fullmatch(uri):
             self._referred.add(builtin["kind"])
             return Reference(f"{answers.NAME}.{_answer_name(builtin)}", element.line)

@@ -10,7 +10,15 @@ from typing import Any, Literal, NamedTuple
 
 import yaml
 from hassil import expression as syntax
-from hassil.intents import IntentData, Intents, RangeSlotList, SlotList, TextSlotList, TextSlotValue
+from hassil.intents import (
+    IntentData,
+    Intents,
+    RangeSlotList,
+    SlotList,
+    TextSlotList,
+    TextSlotValue,
+    WildcardSlotList,
+)
 from hassil.parser import ParseError
 
 from olgm.errors import OlgmError
@@ -21,6 +29,7 @@ from olgm.grammar.transducer import MAX_STATES
 
 MAX_VALUES = 1_000_000  # in a document, with its aliases written out
 MAX_LENGTH = 10_000  # characters in a template
+ANY_SPEECH = "\ufdd0"  # the one value of a wildcard list; Unicode keeps it out of any text
 
 _AS_TYPED = {"as typed": True}  # the metadata of a value that is no template
 _FRACTION_STEPS = {"halves": "0.5", "tenths": "0.1"}
@@ -44,7 +53,7 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Slot:
-    """A reference to a list. `entries` are the file's, and None if it has none or is a wildcard."""
+    """A reference to a list. `entries` are the file's, and None if it has none."""
 
     list_name: str
     entries: tuple[Entry, ...] | None
@@ -249,6 +258,8 @@ class _Reader:
     def _list(self, known: SlotList | None, scope: _Scope) -> tuple[Entry, ...] | None:
         if id(known) not in self._entries:
             entries = _numbers(known, self._reader) if isinstance(known, RangeSlotList) else None
+            if isinstance(known, WildcardSlotList):
+                entries = (Entry(ANY_SPEECH),)
             if isinstance(known, TextSlotList):
                 entries = tuple(self._entry(value, scope) for value in known.values)
                 if any(self._slots_in(entry.said) for entry in entries):

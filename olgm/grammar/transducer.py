@@ -10,6 +10,7 @@ from olgm.errors import OlgmError
 from olgm.grammar.language import Language
 from olgm.grammar.semantics import Script
 from olgm.grammar.text import PLAIN, Reader
+from olgm.search.graph import WILDCARD
 
 START, END = 0, 1
 MAX_STATES = 1_000_000
@@ -44,6 +45,10 @@ class Bracket(NamedTuple):
     since: Tag | None = None
 
 
+class Anything(NamedTuple):
+    """Any speech, whose words are not known."""
+
+
 class Value(NamedTuple):
     """In a slot, `text` stands for the last few tokens."""
 
@@ -51,7 +56,7 @@ class Value(NamedTuple):
     tokens: int
 
 
-Output = str | Bracket | Value
+Output = str | Bracket | Value | Anything
 Trail = tuple["Trail", Output] | int  # a linked list of outputs, back to the number of an entry
 
 
@@ -70,6 +75,7 @@ class Transducer:
         self.reader = Reader(language=language) if language else PLAIN
         self.language = language  # if the grammar declares one
         self.said: dict[tuple[int, str, bool], int] = {}  # what `say` was given, and returned
+        self.wildcards: list[tuple[int, int]] = []  # the states before and after each
         self.matcher: Callable[[str], Meaning] | None = None  # gives text its meaning, for no tags
 
     @property
@@ -84,6 +90,8 @@ class Transducer:
         other.skips = {state: list(skips) for state, skips in self.skips.items()}
         for said, end in self.said.items():
             other._add_readings(*said, end)
+        for source, end in self.wildcards:
+            other._read(source, [WILDCARD], end)
         return other
 
     def state(self) -> int:
@@ -112,6 +120,14 @@ class Transducer:
             self.outputs[end] = token
             self._add_readings(*key, end)
         return self.said[key]
+
+    def wildcard(self, source: int, weight: float) -> int:
+        """Add a step that reads any speech, but not none, and return the state after it."""
+        end = self.state()
+        self.outputs[end] = Anything()
+        self.wildcards.append((source, end))
+        self._read(source, [WILDCARD], end)
+        return self.skip(end, self.state(), weight)
 
     def token_before(self, source: int, token: str) -> str:
         """The token that ends at `source`, where it may change how `token` is read."""

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from olgm.arrays import Floats
 from olgm.audio import Audio
-from olgm.core.evidence import MAX_NBEST, Hypothesis
+from olgm.core.evidence import MAX_NBEST, Hypothesis, Meaning
 from olgm.core.result import Reason, Result
 from olgm.data.transcripts import is_unknown
 from olgm.errors import OlgmError
@@ -16,6 +16,7 @@ from olgm.grammar.text import Words, spoken_words
 from olgm.hosts.wording import differences, reads_as
 from olgm.lexicon.rivals import mean_the_same
 from olgm.recognition.recognizer import Recognizer, observe
+from olgm.search.graph import WILDCARD
 
 MAX_CHARACTERS = 20_000  # in one hypothesis
 MAX_NEAR = 5  # of a list's texts are tried as mishearings
@@ -54,11 +55,13 @@ def verify(
     if not evidence.hypotheses or verdict.reason == "no_speech":
         return verdict
     best = tuple(word.word for word in evidence.hypotheses[0].words)
+    found = evidence.hypotheses[0]
+    own = Meaning(found.text, found.slots, found.intent)
     if any(reads_as(text, best) for text in texts) or any(
-        mean_the_same(grammar.meaning(best), meaning, grammar.language) for meaning in meanings
+        mean_the_same(own, meaning, grammar.language) for meaning in meanings
     ):
         return verdict
-    if sentences:
+    if sentences := [words for words in sentences if WILDCARD not in words]:
         return _disputed(verdict, sentences, observations, recognizer)
     if any(_is_mishearing(text, best, observations, recognizer) for text in texts[:MAX_NEAR]):
         return verdict

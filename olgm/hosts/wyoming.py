@@ -137,7 +137,8 @@ class Service:
             result = await loop.run_in_executor(self._workers, utterance.recognize, self.recognizer)
         except OlgmError as error:
             return await self._refuse(link, error)
-        text, verdict = result.text, self._verdict(result)
+        # Only the fallback can write down what a wildcard took.
+        text, verdict = "" if result.wildcards else result.text, self._verdict(result)
         if utterance.pcm and not text and (text := await self._ask_fallback(utterance)):
             verdict += "; the fallback answered" + f" {text!r}" * self._log_text
         milliseconds = 1000 * (time.monotonic() - start)
@@ -151,6 +152,7 @@ class Service:
     def _verdict(self, result: Result) -> str:
         verdict = "Accepted" if result.accepted else f"Rejected ({result.reason})".replace("_", " ")
         verdict += f" at confidence {result.confidence:.2f}"
+        verdict += ", with a wildcard" * bool(result.wildcards)
         if self._log_text and result.hypotheses:
             verdict += f"{': ' if result.accepted else ', closest '}{result.hypotheses[0].text!r}"
             verdict += "".join(f", {m.word}: heard {m.heard or 'nothing'}" for m in result.instead)

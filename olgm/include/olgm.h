@@ -177,6 +177,16 @@ static inline void olgm_offer_all(olgm_tracker *t, const float *scores, size_t u
     olgm_merge(t, found, count);
 }
 
+/* What a garbage arc scores in the open frame, in the host's units: the mean of the `ranks` best
+ * scores offered so far, of those that the tracker keeps. Two suit a CTC model. */
+static inline double olgm_garbage(const olgm_tracker *t, int ranks) {
+    double sum = 0.0, last = t->best[0];
+    int i = 0;
+    for (; i < t->ranks && (i < ranks || !i); i++)
+        sum += last = t->best[i] > -INFINITY ? t->best[i] : last;
+    return sum / i / t->scale;
+}
+
 /* With too few active units the last one repeats; a frame with none is not counted. */
 static inline void olgm_end_frame(olgm_tracker *t) {
     const float best = t->best[0];

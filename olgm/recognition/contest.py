@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from olgm.acoustic.model import AcousticModel, Scorer, Spellings
+from olgm.arrays import Floats
 from olgm.core.evidence import UNRIVALLED, Meaning, Rival
 from olgm.errors import OlgmError
 from olgm.grammar import Grammar
@@ -24,11 +25,14 @@ from olgm.lexicon.rivals import (
     rivals_of,
 )
 from olgm.recognition.heats import Heat
+from olgm.recognition.keywords import Keywords
 from olgm.search.anchors import Stretch
+from olgm.search.graph import WILDCARD
 
 BEAM_SHARE = 0.5  # of the model's own beam; one word needs less
 REMEMBERED_WORDS = 20  # longer sentences seldom come again
 REACH = 9.0  # nats behind the word within which a rival still casts doubt on it
+BY_CHANCE = 4.0  # the natural-log odds that a longer rival gains from almost any speech beside it
 
 
 class _Field(NamedTuple):
@@ -49,6 +53,8 @@ class GrammarLanguage:
         self._meaning = lru_cache(4096)(grammar.meaning)
         self._harmless = lru_cache(4096)(self._is_harmless)
         self._in_context = lru_cache(16)(self._heat_in_context)  # a scorer takes megabytes
+        self._amid = lru_cache(256)(self._heat_amid)
+        self.wildcard_slots = grammar.wildcard_slots
 
     def meaning(self, sentence: Sequence[str]) -> Meaning:
         short = len(sentence) <= REMEMBERED_WORDS
@@ -57,6 +63,14 @@ class GrammarLanguage:
 
     def same(self, first: Meaning, second: Meaning) -> bool:
         return mean_the_same(first, second, self._grammar.language)
+
+    def has_keyword(self, sentence: Words, scores: Floats) -> bool:
+        own = self.meaning(sentence)
+        return not all(self.same(own, self.meaning(s)) for s in self._keywords.found_in(scores))
+
+    @cached_property
+    def _keywords(self) -> Keywords:
+        return Keywords(self._grammar, self._model, self._spellings)
 
     def contest(self, sentence: Words, place: int, stretch: Stretch) -> tuple[Rival, bool]:
         field, weight = (
@@ -88,6 +102,12 @@ class GrammarLanguage:
         # The word itself never falls further behind than its slack.
         beam = min(stretch.slack + REACH, BEAM_SHARE * self._model.search.beam)
         leads = field.heat.leads(stretch.anchors, beam)
+        if stretch.wider is not None:
+            sides = WILDCARD in sentence[:place][-1:], WILDCARD in sentence[place + 1 :][:1]
+            heat = self._amid(sentence[place], sides)
+            longer = heat.leads(stretch.wider, BEAM_SHARE * self._model.search.beam)
+            chance = BY_CHANCE * self._model.language_weight
+            return leads | {w: lead - chance for w, lead in longer.items() if lead > chance}
         if stretch.surroundings is None:
             return leads
         # Phones out of context can miss a prefix, so what could reverse the command is heard again.
@@ -106,10 +126,22 @@ class GrammarLanguage:
         heat = Heat(self._model, spellings, word, grave, (before, after))
         return heat, self._model.scorer(heat.units)
 
+    def _heat_amid(self, word: str, sides: tuple[bool, bool]) -> Heat:
+        """A wildcard may have taken the rest of a rival, as of "not sales", "unlock" or "clock"."""
+        field = self._field(word, alone=False)
+        own = [f" {' '.join(way)} " for way in field.spellings[word]]
+
+        def holds_word(rival: Words) -> bool:
+            ways = [f" {' '.join(way)} " for name in rival for way in field.spellings[name]]
+            return any(part in way for part in own for way in ways)
+
+        longer = filter(holds_word, field.tolerances)
+        return Heat(self._model, field.spellings, word, longer, amid=sides)
+
     def _is_harmless(self, sentence: Words, place: int, rival: Words) -> bool:
         other = (*sentence[:place], *rival, *sentence[place + 1 :])
         meaning = self.meaning(sentence)
-        if spoken := self._grammar.parse(" ".join(other)):
+        if spoken := self._as_sentence(other):
             return self.same(meaning, self._grammar.meaning(spoken))
         if not self._grammar.language.is_english:
             return False
@@ -122,6 +154,13 @@ class GrammarLanguage:
         in_slot = any(sentence[place] == value.casefold() for value in meaning.slots.values())
         swallowed = not rival and sentence[place] in GLUE and place + 1 < len(sentence)
         return (swallowed or differ_harmlessly(sentence, other)) and not in_slot
+
+    def _as_sentence(self, words: Words) -> Words | None:
+        """No wildcard may take one of these words, or any rival would be a sentence."""
+        if WILDCARD in words:
+            return words if self._grammar.has(words) else None
+        spoken = self._grammar.parse(" ".join(words))
+        return None if WILDCARD in (spoken or ()) else spoken
 
 
 @lru_cache(2048)

@@ -9,7 +9,7 @@ import numpy as np
 from olgm._viterbi import Viterbi
 from olgm.acoustic.model import AcousticModel, Spellings
 from olgm.arrays import Floats
-from olgm.grammar.network import WordArc, WordNetwork
+from olgm.grammar.network import WordArc, WordNetwork, with_wildcards
 from olgm.grammar.text import Words
 from olgm.search._layout import Layout
 
@@ -21,6 +21,7 @@ class Heat:
     """`word` against `rivals`, over the model's anchors.
 
     With a `context`, the words before and after, it is over whichever `units` those need.
+    `amid` says whether any other speech may come before the word, and after it.
     """
 
     def __init__(
@@ -30,12 +31,15 @@ class Heat:
         word: str,
         rivals: Iterable[Words],
         context: tuple[Words, Words] | None = None,
+        amid: tuple[bool, bool] = (False, False),
     ) -> None:
         before, after = context or ((), ())
         self._own = (*before, word, *after)
         self._rivals = {(*before, *rival, *after): rival for rival in rivals}
         graphs = [
-            model.rival_graph(_network(phrases), spellings, exact=context is not None)
+            model.rival_graph(
+                _amid(_network(phrases), word, *amid), spellings, exact=context is not None
+            )
             for phrases in ([self._own], [self._own, *self._rivals])
         ]
         self.units = np.union1d(*[g.units for g in graphs]) if context else model.units.anchors
@@ -43,25 +47,35 @@ class Heat:
 
     def leads(self, scores: Floats, beam: float) -> dict[Words, float]:
         """The best rivals' scores less the word's own. The columns of `scores` are `units`."""
-        if not (found := _search(*self._all, scores, beam, FINALISTS)):
+        if not (found := search(*self._all, scores, beam, FINALISTS)):
             return {}
         if self._own not in found:  # how far behind it is still matters
             found[self._own] = max(found.values()) - 2 * beam
-            found |= _search(*self._alone, scores, math.inf, 1)
+            found |= search(*self._alone, scores, math.inf, 1)
         own = found.pop(self._own)
         return {self._rivals[words]: score - own for words, score in found.items()}
 
 
-def _search(
+def search(
     layout: Layout, names: Words, scores: Floats, beam: float, count: int
 ) -> dict[Words, float]:
-    search = Viterbi(layout, beam, MAX_ACTIVE, count, 0)
-    search.advance(scores)
+    """The `count` best sentences, with their scores."""
+    viterbi = Viterbi(layout, beam, MAX_ACTIVE, count, 0)
+    viterbi.advance(scores)
     return {
         tuple([names[word] for word, _ in marks if word >= 0]): score
-        for score, marks in search.sentences(True)
+        for score, marks in viterbi.sentences(True)
         if score > -math.inf
     }
+
+
+def _amid(network: WordNetwork, word: str, before: bool, after: bool) -> WordNetwork:
+    if not (before or after):
+        return network
+    own = network.words.index(word)
+    early = {s for s, arcs in enumerate(network.arcs) if any(arc.word == own for arc in arcs)}
+    late = {state for state, weight in enumerate(network.final) if weight > -math.inf}
+    return with_wildcards(network, (early if before else set()) | (late if after else set()))
 
 
 def _network(phrases: list[Words]) -> WordNetwork:

@@ -78,8 +78,8 @@ class Padding:
             word = heard[place].word
             if not heard[place].skipped:
                 sounds = set(self.spellings[word])
-            elif word not in self._fillers and sounds.isdisjoint(self.spellings[word]):
-                yield place
+            elif heard[place].is_padding and word not in self._fillers:
+                yield from [place] * sounds.isdisjoint(self.spellings[word])
 
     def syllables(self, heard: Sequence[Heard]) -> Iterator[int]:
         seconds = self._model.frame_seconds

@@ -2,6 +2,8 @@ from libc.stdint cimport int8_t, int16_t, int32_t
 from libcpp.vector cimport vector
 
 cdef enum:
+    EPSILON = -1  # these two are the units of olgm.search.graph
+    GARBAGE = -2
     FAR = 255  # distances to a final state stop counting here
 
 
@@ -27,6 +29,7 @@ cdef class Layout:
     cdef vector[float] final
     cdef int32_t start, levels, farthest
     cdef readonly int32_t units
+    cdef int32_t garbage_ranks  # 0 with no garbage arc. Those read the column after the `units`
     cdef readonly int32_t cyclic_state
 
     cdef void find_levels(self) except *

@@ -17,13 +17,17 @@ cdef class Layout:
         cdef const int32_t[::1] unit = graph.unit, word = graph.word
         cdef const float[::1] weight = graph.weight, final = graph.final
         cdef vector[int32_t] kinds = vector[int32_t](source.shape[0]), first, order
+        cdef int32_t garbage_ranks = graph.garbage_ranks
         for i in range(source.shape[0]):
-            kinds[i] = 2 * source[i] + (unit[i] < 0)
+            kinds[i] = 2 * source[i] + (unit[i] == EPSILON)
             self.units = max(self.units, unit[i] + 1)
         group(kinds.data(), kinds.size(), 2 * states + 1, first, order)
         self.arcs.reserve(order.size())
         for i in order:
             self.arcs.push_back(Arc(target[i], unit[i], word[i], weight[i]))
+            if unit[i] == GARBAGE:
+                self.arcs.back().unit = self.units
+                self.garbage_ranks = garbage_ranks
         self.states.resize(states + 1)
         for i in range(states + 1):
             self.states[i] = State(first[2 * i], first[2 * i + 1], 0, FAR, False, False)
@@ -124,7 +128,7 @@ cdef class Layout:
                     continue
                 self.states[state].distance = distance
                 for i in range(first[state], first[state + 1]):
-                    if unit[incoming[i]] < 0:
+                    if unit[incoming[i]] == EPSILON:
                         now.push_back(source[incoming[i]])
                     else:
                         later.push_back(source[incoming[i]])

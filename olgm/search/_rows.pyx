@@ -51,7 +51,7 @@ cdef class Rows:
             state = self.add_state(unit, stay, links)
         return state
 
-    def graph(self, int32_t start, words):
+    def graph(self, int32_t start, words, garbage_ranks):
         """The finished graph, numbered so that a state's successor is usually the next state."""
         cdef int32_t node, states = self.states.size(), junctions = self.junctions.size()
         cdef vector[int32_t] order, number = vector[int32_t](junctions + states)
@@ -86,7 +86,8 @@ cdef class Rows:
                 count += 1
         for array in arrays.values():
             array.flags.writeable = False  # so that the graph need not copy it
-        return graphs.Graph(**arrays, words=words, start=number[junctions + start])
+        start = number[junctions + start]
+        return graphs.Graph(**arrays, words=words, start=start, garbage_ranks=garbage_ranks)
 
     cdef int32_t add_state(self, int32_t unit, float stay, vector[Link]& links) except -1:
         cdef Row row = self.store(unit, stay, links)

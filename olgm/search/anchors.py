@@ -21,6 +21,7 @@ class Stretch(NamedTuple):
     # Observations from the word before to the word after, if the model has other units to score.
     surroundings: Floats | None
     slack: float  # no path through the anchors beats the word by more
+    wider: Floats | None = None  # the anchors with the near part of each wildcard beside the word
 
 
 class Anchors:

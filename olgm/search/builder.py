@@ -4,10 +4,12 @@ import itertools
 import math
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
+from functools import partial
 from operator import sub
 from typing import Protocol
 
 from olgm._viterbi import Viterbi
+from olgm.arrays import Floats
 from olgm.core.evidence import (
     SKIPPED_RUN,
     TIE,
@@ -17,12 +19,14 @@ from olgm.core.evidence import (
     Path,
     Rival,
     Settings,
+    Wildcard,
     Word,
 )
+from olgm.search import wildcards
 from olgm.search._layout import Layout
 from olgm.search.anchors import Anchors, Stretch
 from olgm.search.choices import Choices
-from olgm.search.graph import PAUSE, SKIPPED, Graph
+from olgm.search.graph import GARBAGE, PAUSE, SKIPPED, WILDCARD, Graph
 from olgm.search.settings import Units
 from olgm.search.skipping import Heard, Runs, Skipper, checked, overrated, with_pauses
 
@@ -30,7 +34,7 @@ Marks = list[tuple[int, int]]  # words and pauses, each with its frame
 
 
 class Language(Protocol):
-    """What a graph alone cannot tell about its sentences."""
+    """What a graph alone cannot tell about its sentences. Their words may include wildcards."""
 
     def meaning(self, sentence: Sequence[str]) -> Meaning: ...
 
@@ -41,6 +45,11 @@ class Language(Protocol):
         self, sentence: tuple[str, ...], place: int, stretch: Stretch
     ) -> tuple[Rival, bool]:
         """One word's strongest rival, and whether it won by more than any verifier allows."""
+
+    def wildcard_slots(self, sentence: Sequence[str]) -> list[str]: ...
+
+    def has_keyword(self, sentence: tuple[str, ...], scores: Floats) -> bool:
+        """Whether a wildcard's frames, given as their anchors, hold one with another meaning."""
 
 
 class EvidenceBuilder:
@@ -68,21 +77,25 @@ class EvidenceBuilder:
         if self._skipper and anchors:
             rivals = [(s - overrated(self._skipper, h, anchors), h) for s, h in sentences[1:]]
             sentences[1:] = sorted(rivals, key=lambda rival: -rival[0])
-        hypotheses = self._hypotheses(sentences, expected)
-        path, contests, extra = None, [], set[int]()
+        hypotheses = self._hypotheses(count, sentences, expected)
+        path, contests, choices, extra = None, [], [], set[int]()
         if sentences:
             heard, runs, extra = checked(
                 self._skipper, sentences[0][1], search.alignment(), anchors
             )
             path = self._path(search, runs, heard, anchors)
             contests = self._contests(hypotheses[0], heard, path, anchors)
+            choices = self._choices.along([word for word, _ in found[0][1] if word >= 0])
+            if hypotheses[0].wildcards:
+                choices = wildcards.crowded(choices, heard, path, self._rate)
+                extra |= {0} if contests and self._has_second_keyword(heard, anchors) else set()
         return Evidence(
             frames=count,
             rank_means=search.tracker.rank_means,
             hypotheses=hypotheses,
             settings=self._settings,
             path=path,
-            choices=self._choices.along([w for w, _ in found[0][1] if w >= 0] if found else []),
+            choices=choices,
             synonyms=self._synonyms(hypotheses, expected),
             contests=[rival for rival, _ in contests],
             opposed=sorted(extra.union(i for i, (_, beaten) in enumerate(contests) if beaten)),
@@ -100,26 +113,38 @@ class EvidenceBuilder:
     def _heard(self, frames: int, marks: Marks) -> list[Heard]:
         names, edges = self._graph.words, [frame for _, frame in marks]
         edges = [0, *edges] if self._graph.marks == "end" else [*edges, frames]
-        return [
+        heard = [
             Heard(names[word if word >= 0 else SKIPPED - word], edges[i], edges[i + 1], word < 0)
             for i, (word, _) in enumerate(marks)
             if word != PAUSE
         ]
+        return wildcards.absorbed(heard)
+
+    def _wildcards(self, frames: int, heard: list[Heard]) -> list[Wildcard]:
+        if WILDCARD not in (sentence := _sentence(heard)):
+            return []
+        times = wildcards.times(heard, frames, self._rate)
+        slots = self._language.wildcard_slots(sentence) if self._language else [""] * len(times)
+        return [Wildcard(*span, slot) for span, slot in zip(times, slots, strict=True)]
+
+    def _has_second_keyword(self, heard: list[Heard], anchors: Anchors | None) -> bool:
+        assert self._language and anchors
+        spans = [slice(word.start, word.end) for word in heard if word.word == WILDCARD]
+        return any(self._language.has_keyword(_sentence(heard), anchors.scores[s]) for s in spans)
 
     def _hypotheses(
-        self, sentences: list[tuple[float, list[Heard]]], expected: Collection[str]
+        self, frames: int, sentences: list[tuple[float, list[Heard]]], expected: Collection[str]
     ) -> list[Hypothesis]:
         meanings: dict[object, Hypothesis] = {}
         for score, heard in sentences:
             words = self._words(heard)
-            spoken = [word.word for word in words]
-            text, slots, intent = (
-                self._language.meaning(spoken) if self._language else Meaning(" ".join(spoken), {})
-            )
+            plain = Meaning(" ".join([word.word for word in words]), {})
+            spoken = _sentence(heard)
+            text, slots, intent = self._language.meaning(spoken) if self._language else plain
             # "a hundred" and "one hundred" are no rivals where the grammar says "100".
-            meanings.setdefault(
-                (text, *slots.items()), Hypothesis(text, slots, score, words, intent)
-            )
+            if (key := (text, *slots.items())) not in meanings:
+                unread = self._wildcards(frames, heard)
+                meanings[key] = Hypothesis(text, slots, score, words, intent, unread)
         hypotheses = list(meanings.values())
         for place, each in enumerate(hypotheses if expected else ()):
             best = hypotheses[0]
@@ -146,10 +171,17 @@ class EvidenceBuilder:
     ) -> list[tuple[Rival, bool]]:
         if not (self._language and anchors and best.words):
             return []
-        sentence = tuple([word.word for word in best.words])
-        spans = zip(with_pauses(heard, sum(path.frames)), heard, strict=True)
-        stretches = anchors.stretches([span for span, word in spans if not word.skipped], path)
-        return [self._language.contest(sentence, *each) for each in enumerate(stretches)]
+        sentence, frames = _sentence(heard), sum(path.frames)
+        spans, spoken = (
+            with_pauses(heard, frames),
+            [i for i, w in enumerate(heard) if not w.skipped],
+        )
+        stretches = list(anchors.stretches([spans[i] for i in spoken], path))
+        for number, i in enumerate(spoken if best.wildcards else ()):
+            if wider := wildcards.wider(heard, i, spans[i], self._rate):
+                stretches[number] = stretches[number]._replace(wider=anchors.scores[wider])
+        places = [place for place, word in enumerate(sentence) if word != WILDCARD]
+        return list(map(partial(self._language.contest, sentence), places, stretches))
 
     def _path(
         self, search: Viterbi, runs: Runs, heard: list[Heard], anchors: Anchors | None
@@ -158,14 +190,24 @@ class EvidenceBuilder:
         ends = [*starts[1:], search.frames]
         names = "active_best", "active_garbage", "active_soft"
         gaps = dict(zip(names, search.tracker.gaps(starts, ends, scores), strict=False))
-        words = _owners(heard, starts)
+        owners = zip(units, _owners(heard, starts), strict=True)
+        words = [SKIPPED_RUN if unit == GARBAGE else word for unit, word in owners]
         frames = list(map(sub, ends, starts))
         if not (anchors and self._units):
             return Path(frames, list(units), [True] * len(units), words, gaps)
-        phones, opens, silent = zip(*[self._units.rows[unit] for unit in units], strict=True)
-        words = [-1 if quiet else word for quiet, word in zip(silent, words, strict=True)]
+        rows = [
+            (unit, True, False) if unit == GARBAGE else self._units.rows[unit] for unit in units
+        ]
+        phones, opens, silent = zip(*rows, strict=True)
+        words = [
+            min(word, -1) if quiet else word for quiet, word in zip(silent, words, strict=True)
+        ]
         gaps |= anchors.gaps(starts, ends, scores)
         return Path(frames, list(phones), list(opens), words, gaps)
+
+
+def _sentence(heard: list[Heard]) -> tuple[str, ...]:
+    return tuple([word.word for word in heard if not word.is_padding])
 
 
 def _owners(heard: list[Heard], frames: Sequence[int]) -> list[int]:

@@ -7,12 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from olgm.arrays import MAX_SCORE, Floats, Ints
-from olgm.errors import OlgmError
+from olgm.core._tracker import MAX_RANKS
+from olgm.errors import OlgmError, check_count
 
 EPSILON = -1  # the unit of an arc that consumes no frame
+GARBAGE = -2  # the unit of an arc that scores its frame's on-line garbage score
 NO_WORD = -1  # the word of an arc that marks nothing
 PAUSE = -2  # the word of an arc that marks a pause: it bounds word times but is not a word
 SKIPPED = -3  # less a word's index, marks that word as heard but left out of the sentence
+WILDCARD = "<GARBAGE>"  # the word that names a stretch of garbage arcs; it is always skipped
+GARBAGE_RANKS = 20
 
 MAX_STATES = 20_000_000
 MAX_ARCS = 50_000_000
@@ -34,7 +38,8 @@ class Graph:
 
     `final` holds each state's weight for ending there, -inf where a path may not end. `word`
     indexes `words`. A word's mark falls just before its arc's frame, and `marks` says whether
-    that is where the word ends or where it starts.
+    that is where the word ends or where it starts. A `GARBAGE` arc scores the mean of its frame's
+    `garbage_ranks` best scores, so with fewer it takes more speech from the words.
     """
 
     def __init__(
@@ -49,15 +54,21 @@ class Graph:
         words: Sequence[str],
         start: int = 0,
         marks: Literal["end", "start"] = "end",
+        garbage_ranks: int = GARBAGE_RANKS,
     ) -> None:
+        check_count("garbage_ranks", garbage_ranks, MAX_RANKS)
+        self.garbage_ranks = int(garbage_ranks)
         self.final = _weights("final weight", final)
         self.weight = _weights("weight", weight)
         _check_size(len(self.final), len(self.weight))
         self.words = tuple(words)
         self.source = _indices("source", source, 0, len(self.final))
         self.target = _indices("target", target, 0, len(self.final))
-        self.unit = _indices("unit", unit, EPSILON, MAX_UNITS)
+        self.unit = _indices("unit", unit, GARBAGE, MAX_UNITS)
         self.word = _indices("word", word, SKIPPED + 1 - len(self.words), len(self.words))
+        if WILDCARD in self.words:
+            index = self.words.index(WILDCARD)
+            self.word = _frozen(np.where(self.word == index, SKIPPED - index, self.word), np.int32)
         self.start = int(_indices("start state", [start], 0, len(self.final))[0])
         self.marks = marks
         if len({len(a) for a in (self.source, self.target, self.unit, self.word, self.weight)}) > 1:
@@ -76,6 +87,7 @@ class Graph:
         *,
         start: int = 0,
         marks: Literal["end", "start"] = "end",
+        garbage_ranks: int = GARBAGE_RANKS,
     ) -> Self:
         """Build a graph from arcs and a map of final states to their weights."""
         source, target, unit, word, weight = list(zip(*arcs, strict=True)) or [()] * 5
@@ -85,20 +97,20 @@ class Graph:
         final[_indices("final state", list(finals), 0, states)] = list(finals.values())
         return cls(
             source=source, target=target, unit=unit, word=word, weight=weight,
-            final=final, words=words, start=start, marks=marks,
+            final=final, words=words, start=start, marks=marks, garbage_ranks=garbage_ranks,
         )  # fmt: skip
 
     @property
     def units(self) -> Ints:
         """The score columns that a search of this graph reads, in rising order."""
-        return np.flatnonzero(np.bincount(self.unit[self.unit != EPSILON])).astype(np.int32)
+        return np.flatnonzero(np.bincount(self.unit[self.unit >= 0])).astype(np.int32)
 
     def renumbered(self, units: Ints) -> "Graph":
         """The same graph for a score matrix that has only the columns `units`, in rising order."""
         if len(units) and units[-1] == len(units) - 1:
             return self
-        # EPSILON indexes the last entry, which maps it to itself.
-        columns = np.append(units.searchsorted(np.arange(self.unit.max(initial=0) + 1)), EPSILON)
+        columns = units.searchsorted(np.arange(self.unit.max(initial=0) + 1))
+        columns = np.append(columns, [GARBAGE, EPSILON])  # which index the end, and so stay
         return Graph(**{**vars(self), "unit": columns.astype(np.int32)[self.unit]})
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 from olgm.arrays import Floats
 from olgm.search.anchors import Anchors
+from olgm.search.graph import WILDCARD
 
 EXPLAINED = 0.6  # of what silence leaves unexplained in its frames, a skipped word must explain
 
@@ -21,6 +22,10 @@ class Heard(NamedTuple):
     start: int
     end: int
     skipped: bool
+
+    @property
+    def is_padding(self) -> bool:
+        return self.skipped and self.word != WILDCARD
 
 
 class Skipper(Protocol):
@@ -50,7 +55,7 @@ def overrated(skipper: Skipper, heard: Sequence[Heard], anchors: Anchors) -> flo
 
     Or else "heat" would be a close rival to "heater", and "coffee" to "iced coffee".
     """
-    if not any(word.skipped for word in heard):
+    if not any(word.is_padding for word in heard):
         return 0.0
     words = [heard[i] for i in (*skipper.extra_words(heard), *skipper.syllables(heard))]
     return sum(max(anchors.speech_in(a, b) - skipper.cost(word), 0) for word, a, b, _ in words)
@@ -63,15 +68,15 @@ def checked(
 
     The words beside that pause then answer for its speech, as they do where nothing is skipped.
     """
-    if not (skipper and anchors and any(word.skipped for word in heard)):
+    if not (skipper and anchors and any(word.is_padding for word in heard)):
         return heard, runs, set()
     extra = set(skipper.extra_words(heard))
     doubtful = extra.union(skipper.syllables(heard))
     scores = anchors.scores
     for place, (start, end) in reversed(list(enumerate(with_pauses(heard, len(scores))))):
-        word, *span, skipped = heard[place]
+        word, *span, _ = heard[place]
         first, last = (bisect_left(runs, frame, key=itemgetter(1)) for frame in span)
-        if not skipped or first == last:
+        if not heard[place].is_padding or first == last:
             continue
         pause = anchors.as_pause(*span)
         gain = sum(score for _, _, score in runs[first:last]) - pause[2]

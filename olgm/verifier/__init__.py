@@ -151,8 +151,9 @@ class Verifier(Discriminant, frozen=True, kw_only=True, dict=True):
         words = list(map(self.words.chance, doubts)) if self.words and doubts else None
         hypotheses = explaining.with_confidences(evidence, confidence, words)
         if accepted:
-            text, slots, intent = hypotheses[0].text, hypotheses[0].slots, hypotheses[0].intent
-            return Result(True, text, slots, confidence, None, hypotheses, intent, model=model)
+            best = hypotheses[0]
+            found = best.text, best.slots, confidence, None, hypotheses, best.intent
+            return Result(True, *found, model=model, wildcards=best.wildcards)
         reason = reason or explaining.reason(evidence, lambda other: self._judge(other)[0])
         instead = [] if reason == "no_speech" else explaining.misheard(evidence, hypotheses)
         return Result(False, "", {}, confidence, reason, hypotheses, instead=instead, model=model)

@@ -19,7 +19,7 @@ def without_sentence(evidence: Evidence) -> Reason | None:
     if not evidence.hypotheses:
         return "no_complete_sentence"
     if evidence.path is not None and not evidence.hypotheses[0].words:
-        return "no_speech"
+        return "poor_match" if evidence.hypotheses[0].wildcards else "no_speech"
     return None
 
 

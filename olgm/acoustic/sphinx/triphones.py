@@ -14,15 +14,18 @@ from msgspec import Struct
 
 from olgm.errors import OlgmError
 from olgm.grammar.network import STUMBLE, WordNetwork
-from olgm.search.graph import NO_WORD, PAUSE, SKIPPED, Graph
+from olgm.search.graph import GARBAGE, NO_WORD, PAUSE, SKIPPED, WILDCARD, Graph
 from olgm.search.states import Hmm, Link, Links, StateTable
+
+GARBAGE_RANKS = 8
+GARBAGE_FRAMES = 8  # at least, or it would take the edges of words
 
 HmmOf = Callable[[str, str, str, str], Hmm]
 _Branches = list[tuple[Hmm, Links]]
 
 
 class _Entry(Struct, gc=False):
-    """One pronunciation of one arc of the network."""
+    """One pronunciation of one arc of the network. A wildcard has no phones."""
 
     phones: tuple[str, ...]
     word: int
@@ -56,7 +59,7 @@ def compile_graph(
     around the sentence is free. `language_weight` scales the grammar's own weights.
     """
     table = StateTable()
-    sounds = [pronunciations[word] for word in network.words]
+    sounds = [() if word == WILDCARD else pronunciations[word] for word in network.words]
     for word, ways in zip(network.words, sounds, strict=True):
         if any(way[0] == silence for way in ways):
             raise OlgmError(f"dictionary: {word!r} starts with {silence}; take that phone out")
@@ -84,9 +87,15 @@ def compile_graph(
         ]
         for arcs in network.fillers or [()] * len(entries)
     ]
+    for own, arcs in zip(fillers, network.arcs if WILDCARD in network.words else (), strict=False):
+        own += [
+            _Entry((), word, target, word_penalty + language_weight * weight)
+            for word, target, weight in arcs
+            if not sounds[word]
+        ]
     final = [language_weight * w if w > -math.inf else w for w in network.final]
     start = _Compiler(table, entries, fillers, final, hmm, silence, silence_penalty).compile()
-    return table.graph(start, network.words)
+    return table.graph(start, network.words, GARBAGE_RANKS)
 
 
 def _likely_states(network: WordNetwork, sounds: list[Sequence[tuple[str, ...]]]) -> int:
@@ -94,8 +103,8 @@ def _likely_states(network: WordNetwork, sounds: list[Sequence[tuple[str, ...]]]
 
     A word has about 1.5 states of its own a phone, and one for each phone that may follow it.
     """
-    following = [len({sounds[word][0][0] for word, _, _ in arcs}) for arcs in network.arcs]
-    leaves = {(word, target) for arcs in network.arcs for word, target, _ in arcs}
+    following = [len({sounds[w][0][0] for w, _, _ in arcs if sounds[w]}) for arcs in network.arcs]
+    leaves = {(w, target) for arcs in network.arcs for w, target, _ in arcs if sounds[w]}
     return sum(3 * len(sounds[word][0]) // 2 + following[target] for word, target in leaves)
 
 
@@ -154,9 +163,19 @@ class _Compiler:
                 links: Links = ((self._afresh(entry.target), entry.word, entry.weight),)
                 for hmm in self._alone(entry.phones):
                     links = self._table.chain(hmm, links)
-                ways += links
+                ways += links if entry.phones else self._garbage(links)
             self._filler_links[state] = tuple(ways)
         return self._filler_links[state]
+
+    def _garbage(self, exits: Links) -> Links:
+        """The way into any speech, with pauses inside it."""
+        again = self._table.junction()
+        silence = self._hmm(self._silence, self._silence, self._silence, "s")
+        pause = self._table.loop(silence, ((again, NO_WORD, self._silence_penalty),))
+        steps = [(GARBAGE, 0.0, 0.0)] + [(GARBAGE, -math.inf, 0.0)] * (GARBAGE_FRAMES - 1)
+        entrance = ((self._table.add(steps, (*exits, (pause, NO_WORD, 0.0))), NO_WORD, 0.0),)
+        self._table.fill(again, entrance)
+        return entrance
 
     def _alone(self, phones: tuple[str, ...]) -> list[Hmm]:
         """The models of a word between silences, last first."""
