@@ -29,7 +29,7 @@ VARIANTS = {"um": ["AA M", "ER M"]}  # a hesitation's vowel is vague
 # Seconds. A sound that is nearer to a word may be its syllable, as in "heater" and "unlock".
 AFTER_WORD, BEFORE_WORD = 0.11, 0.23  # from the word's end, and from the hesitation's start
 PRIOR = 7.0  # a skipped word's, on the scale of `log_prior`
-MARGIN = 0.5  # the natural-log odds by which it must beat a negation, a number or an opposite
+MARGIN = 2.0  # the natural-log odds by which it must beat a negation, a number or an opposite
 
 
 def padding_phrases(choice: Iterable[str] | Literal[False]) -> Words:
