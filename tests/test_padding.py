@@ -100,7 +100,6 @@ def test_nothing_else_is_skipped(home, said):
         ("[very [very]] loud", "very very loud", "very very loud"),
         ("[very [very]] loud", "very very very loud", ""),
         ("[please {polite}] stop", "please stop", "please stop"),
-        ("heat", "heater", ""),
         ("heat | heater", "heater", "heater"),
         ("call", "column", ""),
     ],
@@ -114,6 +113,13 @@ def test_skipping_a_word_makes_no_rival_of_a_shorter_sentence(home, rule, said):
     grammar = olgm.Grammar.from_jsgf(f"public <s> = {rule};")
     bare = olgm.Recognizer(grammar, model=home.model, padding=False)
     assert hear(home.with_grammar(grammar), said).confidence >= hear(bare, said).confidence - 1e-3
+
+
+def test_a_syllable_is_no_hesitation_but_counts_against_its_word(home):
+    heat = with_rule(home, "heat")
+    bare = olgm.Recognizer(heat.grammar, model=home.model, padding=False)
+    assert hear(heat, "heater").confidence == pytest.approx(hear(bare, "heater").confidence)
+    assert hear(heat, "heater").confidence < hear(heat, "heat, er").confidence - 0.1
 
 
 def test_padding_takes_no_places_among_the_n_best(home):

@@ -54,7 +54,7 @@ class GrammarLanguage:
         self._harmless = lru_cache(4096)(self._is_harmless)
         self._in_context = lru_cache(16)(self._heat_in_context)  # a scorer takes megabytes
         self._amid = lru_cache(256)(self._heat_amid)
-        self.wildcard_slots = grammar.wildcard_slots
+        self._slots = lru_cache(1024)(grammar.wildcard_slots)
 
     def meaning(self, sentence: Sequence[str]) -> Meaning:
         short = len(sentence) <= REMEMBERED_WORDS
@@ -63,6 +63,9 @@ class GrammarLanguage:
 
     def same(self, first: Meaning, second: Meaning) -> bool:
         return mean_the_same(first, second, self._grammar.language)
+
+    def wildcard_slots(self, sentence: Sequence[str]) -> list[str]:
+        return self._slots(tuple(sentence))
 
     def has_keyword(self, sentence: Words, scores: Floats) -> bool:
         own = self.meaning(sentence)
