@@ -22,7 +22,7 @@ from scripts.verifier.trials import Trial, run_trials
 SHARES = {NEURAL: 1.0, SMALL: 1.0, SPHINX: 1.0, WAV2VEC2: 0.5, PARAKEET: 0.5}  # of the grammars
 FOREIGN_SHARE = 0.2
 # The log odds that a nat is worth. Gaussians count each frame as fresh evidence, which it is not.
-POSTERIORS, LIKELIHOODS, EITHER = 0.6, 0.3, 0.4
+POSTERIORS, LIKELIHOODS, EITHER = 0.7, 0.3, 0.4
 OWN = {NEURAL: POSTERIORS, SMALL: POSTERIORS, SPHINX: LIKELIHOODS}
 
 

@@ -20,7 +20,10 @@ from scripts.verifier.trials import Trial
 
 SHRINKAGE = 0.01
 FEWEST = 100  # impostors; a condition with fewer says too little, and counts only within others
-EXTRA_RATE = 1.5  # times the stated one: some of the words that are cut off are hardly said
+HARD = 2.0  # log odds either way
+# Times the stated rate, for trials that were made harder than life: some of the words that are cut
+# off are hardly said, and a stray word's nearest rhymes are planted in the list.
+PLANTED = 1.5
 LONG = 5  # words in a sentence
 VOCABULARIES = (12, 150)  # where small ones end, and large ones start
 
@@ -55,8 +58,13 @@ class Study:
         """A word's log odds of being wrong, as learned from the `chosen` trials."""
         rows = np.ones_like(self._wrong) if chosen is None else chosen[self._owner]
         values = np.array([[row[name] for name in features] for row in self._words])
-        weights, _ = discriminant(values, self._wrong, rows, SHRINKAGE, None)
-        slope, bias = calibrate(values[rows] @ weights, self._wrong[rows])
+        # Words that are plainly right or plainly wrong would set the class means and the spread,
+        # so a first fit only finds the hard ones.
+        hard = rows
+        for _ in range(2):
+            weights, _ = discriminant(values, self._wrong, hard, SHRINKAGE, None)
+            slope, bias = calibrate(values[rows] @ weights, self._wrong[rows])
+            hard = rows & (np.abs(slope * values @ weights + bias) < HARD)
         return Discriminant(
             features=list(features),
             weights=_short(slope * weights),
@@ -99,14 +107,18 @@ class Study:
         lists = np.isin(self.design, ["words", "commands", "digits-8k"]) & (self.kind == "speech")
         groups = [lists & (np.digitize(self.vocabulary, VOCABULARIES) == i) for i in range(3)]
         # A clear voice's stray word fits its rhyme in a large list better than the average does.
-        groups.append(groups[2] & ~self.degraded & np.isin(self.corpus, ["synthetic", "asterisk"]))
+        clear = groups[2] & ~self.degraded & np.isin(self.corpus, ["synthetic", "asterisk"])
         # Against sentences, unrelated speech is too easy to count. A loop of words can often spell
         # the very sounds that were said, as in "six t seven".
         near = (self.kind == "near-miss") & (self.design != "loop")
         long = np.array([len(trial.right_words) >= LONG for trial in self.trials])
         groups += [near & long, near & ~long]
         groups += [(lists | near) & (self.degraded == each) for each in (False, True)]
-        limits = [*((group, 1.0) for group in groups), (self.kind == "extra", EXTRA_RATE)]
+        limits = [
+            *((group, 1.0) for group in groups),
+            (self.kind == "extra", PLANTED),
+            (clear, PLANTED),
+        ]
         return [(g & (self.source == s), times) for s in set(self.source) for g, times in limits]
 
 
