@@ -15,6 +15,7 @@ _LAZY = {
     "GarbageTracker": "core.tracker",
     "Grammar": "grammar",
     "Graph": "search.graph",
+    "Hit": "recognition.spotting.spotter",
     "Hypothesis": "core.evidence",
     "Listener": "recognition.listening",
     "OlgmError": "errors",
@@ -23,6 +24,7 @@ _LAZY = {
     "Result": "core.result",
     "Search": "search.settings",
     "Segment": "core.tracker",
+    "Spotter": "recognition.spotting.spotter",
     "Stream": "recognition.recognizer",
     "Units": "search.settings",
     "Utterance": "recognition.listening",
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from olgm.recognition.listening import Endpointing, Listener, Utterance
     from olgm.recognition.padding import PADDING
     from olgm.recognition.recognizer import Recognizer, Stream
+    from olgm.recognition.spotting.spotter import Hit, Spotter
     from olgm.search.decoder import Decoder
     from olgm.search.graph import GARBAGE, Arc, Graph
     from olgm.search.settings import Search, Units
@@ -68,6 +71,7 @@ __all__ = [
     "GarbageTracker",
     "Grammar",
     "Graph",
+    "Hit",
     "Hypothesis",
     "Listener",
     "OlgmError",
@@ -75,6 +79,7 @@ __all__ = [
     "Result",
     "Search",
     "Segment",
+    "Spotter",
     "Stream",
     "Units",
     "Utterance",

@@ -17,6 +17,19 @@ TURN, RECALL = 32, 16  # every TURN frames it forgets all but the last RECALL
 SPEECH_LEVEL, NOISE_LEVEL = 0.1, 0.01  # root mean squares that the gain must not take it past
 
 
+def energies_of(frames: Floats) -> list[float]:
+    """Of frames shaped (frames, FRAME)."""
+    changes = frames[:, LAG:] - frames[:, :-LAG]
+    energies: list[float] = np.vecdot(changes, changes).tolist()
+    return energies
+
+
+def is_steady(samples: Floats) -> bool:
+    """Whether nothing rises above the room's own sound."""
+    energies = energies_of(samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME))
+    return max(energies) <= RISE * min(energies)
+
+
 class VoiceDetector:
     """Silero behind an energy gate and a gain control.
 
@@ -32,8 +45,7 @@ class VoiceDetector:
 
     def probabilities(self, frames: Floats) -> list[float]:
         """How likely each of the next frames, shaped (frames, FRAME), is to be speech."""
-        changes = frames[:, LAG:] - frames[:, :-LAG]
-        energies: list[float] = np.vecdot(changes, changes).tolist()
+        energies = energies_of(frames)
         quietest = min([*self._energies, *energies])
         if self._index > self._sleep_at and max(energies) <= RISE * quietest:
             self._frames.extend(frames[-WARM_UP - 1 :])  # all are asleep, so skip the loop

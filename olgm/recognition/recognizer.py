@@ -49,7 +49,7 @@ class Recognizer:
         search: Search | None = None,
         padding: Iterable[str] | Literal[False] | None = None,
     ) -> None:
-        grammar = _as_grammar(grammar)
+        grammar = as_grammar(grammar)
         if verifier is not None and not isinstance(verifier, Verifier):
             verifier = Verifier.load(verifier)
         if model is None and verifier is not None:
@@ -77,7 +77,7 @@ class Recognizer:
     def with_grammar(self, grammar: Grammar | StrPath) -> "Recognizer":
         """A recognizer for another grammar that shares this one's model and verifier."""
         other = copy.copy(self)
-        other.compiled = self._compile(_as_grammar(grammar), self.compiled.search)
+        other.compiled = self._compile(as_grammar(grammar), self.compiled.search)
         return other
 
     def recognize(self, audio: Audio) -> Result:
@@ -191,7 +191,7 @@ def observe(model: AcousticModel, audio: Audio) -> Floats:
         return np.concatenate(pieces + intake.finish())
 
 
-def _as_grammar(grammar: Grammar | StrPath) -> Grammar:
+def as_grammar(grammar: Grammar | StrPath) -> Grammar:
     if isinstance(grammar, str | os.PathLike):
         return Grammar.load(grammar)
     if not isinstance(grammar, Grammar):

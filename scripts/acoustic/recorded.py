@@ -87,7 +87,7 @@ def _align(utterances: Sequence[Utterance]) -> Iterator[Sentence]:
     for audio, text, _ in utterances:
         samples = read_audio(audio, RATE)
         if text is None:
-            text = _transcript(samples := _trimmed(samples))
+            text = _transcript(samples := trimmed(samples))
         words = re.findall(
             r"\w[\w']*", text.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
         )
@@ -95,7 +95,7 @@ def _align(utterances: Sequence[Utterance]) -> Iterator[Sentence]:
             yield sentence
 
 
-def _trimmed(samples: Floats) -> Floats:
+def trimmed(samples: Floats) -> Floats:
     """Less the quiet at each end, which would take a third of the labeller's time."""
     step = RATE // 20
     levels = samples[: len(samples) // step * step].reshape(-1, step).std(axis=1)

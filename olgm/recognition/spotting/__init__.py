@@ -1,0 +1,1 @@
+"""Finding the sentences of a grammar anywhere in endless audio."""

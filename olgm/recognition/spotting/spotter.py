@@ -1,0 +1,163 @@
+"""Audio in, a hit for each sentence that was said."""
+
+import os
+from collections.abc import Generator, Iterator
+from typing import NamedTuple
+
+from olgm.acoustic import load_model
+from olgm.acoustic.model import AcousticModel
+from olgm.acoustic.phones.model import PhoneModel
+from olgm.acoustic.phones.spectrum import FRAME, RATE
+from olgm.arrays import Floats
+from olgm.audio import Audio
+from olgm.capture import Chunks, Timeline
+from olgm.core.evidence import TIE, Hypothesis, Word
+from olgm.core.result import Result
+from olgm.errors import OlgmError
+from olgm.files import StrPath
+from olgm.grammar import Grammar
+from olgm.grammar.network import WordNetwork
+from olgm.grammar.text import Words
+from olgm.lexicon.notices import give_notices
+from olgm.lexicon.pronunciations import UserDictionary
+from olgm.recognition.recognizer import as_grammar
+from olgm.recognition.spotting.doubts import LEAD_IN, Doubts
+from olgm.recognition.spotting.hearing import HOP, Hearing
+from olgm.recognition.spotting.keywords import KeywordSearch, Match
+from olgm.recognition.spotting.thresholds import Thresholds
+
+FALSE_ALARMS = 0.5
+QUICK_HOP = 5 * FRAME  # samples between windows while a sentence may be under way; it divides HOP
+ALERT = 6.5  # the score of such a start, which takes three sounds
+# Seconds.
+SETTLING = 0.12  # heard after a sentence before it counts
+GOING_ON = 0.6  # the same, where it is also the start of a longer one
+MEMORY, LONGEST = 2.4, 15.0  # kept of the past, as a rule and for a sentence under way
+
+
+class Hit(NamedTuple):
+    """A sentence that was found. Its times, and its words', count from the audio's start."""
+
+    start: float
+    end: float
+    result: Result
+
+
+class Spotter:
+    """Finds any sentence of a grammar in endless audio. Threads can share one.
+
+    `false_alarms` is the most that an hour of other talk may give, for the whole grammar.
+    `model` is "neural" or "small", and `dictionary` is a file of extra pronunciations.
+    """
+
+    def __init__(
+        self,
+        grammar: Grammar | StrPath,
+        *,
+        model: AcousticModel | StrPath | None = None,
+        dictionary: UserDictionary | None = None,
+        false_alarms: float = FALSE_ALARMS,
+    ) -> None:
+        grammar = as_grammar(grammar)
+        if model is None or isinstance(model, str | os.PathLike):
+            model = load_model(model)
+        if not isinstance(model, PhoneModel):
+            raise OlgmError(
+                f"model: no false-alarm rates are known for {model.name}; spot with the model "
+                "neural or small"
+            )
+        self.model, self.grammar = model, model.read(grammar, dictionary)
+        spellings = model.spell(self.grammar.words, dictionary)
+        self.graph = model.graph(self.grammar, spellings)
+        self.search = KeywordSearch(self.graph, model)
+        self.thresholds = Thresholds(self.grammar, model, spellings, self.search, false_alarms)
+        self.doubts = Doubts(self.grammar, model, spellings, self.search)
+        give_notices(self.grammar, spellings)
+        self.thresholds.give_notice()
+
+    def spot(self, audio: Audio | Chunks) -> Generator[Hit, None, None]:
+        """Yield each hit in a file, in (samples, rate), or in (iterator of chunks, rate)."""
+        timeline = Timeline(audio, RATE)
+        watch = Watch(self, timeline)
+        for block in timeline:
+            yield from watch.feed(block)
+        yield from watch.finish()
+
+
+class Watch:
+    """The spotting of one timeline, whose samples it is fed. Chunking changes nothing."""
+
+    def __init__(self, spotter: Spotter, timeline: Timeline) -> None:
+        self._spotter, self._timeline = spotter, timeline
+        self._hearing = Hearing(spotter.model.network)
+        self._rate = 1 / spotter.model.frame_seconds
+        self._due = HOP  # the sample at which the next window ends
+
+    def feed(self, samples: Floats) -> Iterator[Hit]:
+        self._hearing.add(samples)
+        while self._due <= self._hearing.received:
+            self._hearing.hear(self._due)
+            yield from self._look(last=False)
+
+    def finish(self) -> Iterator[Hit]:
+        self._hearing.close()
+        if self._hearing.heard < self._hearing.received:
+            self._hearing.hear(self._hearing.received)
+        yield from self._look(last=True)
+
+    def _look(self, last: bool) -> Iterator[Hit]:
+        """Report what is over, forget what is past, and choose when to look again."""
+        scores, spotter = self._hearing.scores(), self._spotter
+        found = spotter.search.search(scores)
+        leader, best, done = found.leader(), found.sentences(), 0
+        whole = bool(best) and best[0].score > leader.score - TIE
+        under_way = leader.start if not whole and leader.score > ALERT else len(scores)
+        for match in self._matches(scores, best, 0):
+            wait = GOING_ON if _goes_on(spotter.grammar.network, match.words) else SETTLING
+            if not last and match.end > min(under_way, len(scores) - wait * self._rate):
+                under_way = min(under_way, match.start)
+                break
+            done = match.end
+            start, end = self._seconds(match.start), self._seconds(match.end)
+            cut = self._timeline.lost_between(start - SETTLING, end + wait)
+            if not cut and not spotter.doubts.about(match, scores):
+                yield Hit(start, end, self._result(match))
+        needed = min(len(scores) - MEMORY * self._rate, under_way - LEAD_IN * self._rate)
+        oldest = max(needed, done, len(scores) - LONGEST * self._rate)
+        self._hearing.forget(self._hearing.first + round(oldest))
+        alert = under_way < len(scores) or (leader.score > ALERT and leader.start >= done)
+        self._due += QUICK_HOP if alert else HOP - self._due % HOP
+
+    def _matches(self, scores: Floats, best: list[Match], offset: int) -> Iterator[Match]:
+        """The sentences that pass their thresholds, in order. `best` are those of `scores`."""
+        thresholds, search = self._spotter.thresholds, self._spotter.search.search
+        if not best or (match := best[0]).score <= thresholds.lowest:
+            return
+        before, after = scores[: match.start], scores[match.end :]
+        yield from self._matches(before, search(before).sentences(), offset)
+        if match.score > thresholds.of(match.words):
+            yield match.later(offset)
+        yield from self._matches(after, search(after).sentences(), offset + match.end)
+
+    def _seconds(self, frame: int) -> float:
+        return round((self._hearing.first + frame) / self._rate, 3)
+
+    def _result(self, match: Match) -> Result:
+        text, slots, intent = self._spotter.grammar.meaning(match.words)
+        confidence = self._spotter.thresholds.confidence(match.words, match.score)
+        words = [
+            Word(word, self._seconds(start), self._seconds(end), confidence)
+            for word, (start, end) in zip(match.words, match.spans, strict=True)
+        ]
+        hypotheses = [Hypothesis(text, slots, match.score, words, intent)]
+        model = self._spotter.model.name
+        return Result(True, text, slots, confidence, None, hypotheses, intent, model=model)
+
+
+def _goes_on(network: WordNetwork, words: Words) -> bool:
+    """Whether a longer sentence starts with these words."""
+    states = {0}
+    for word in words:
+        arcs = (arc for state in states for arc in network.arcs[state])
+        states = {arc.target for arc in arcs if network.words[arc.word] == word}
+    return any(network.arcs[state] for state in states)

@@ -1,0 +1,111 @@
+"""The score that ordinary talk reaches no more often than a stated number of times an hour."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator
+from itertools import islice
+from numbers import Real
+
+import numpy as np
+
+from olgm.acoustic.model import AcousticModel, Spellings
+from olgm.errors import OlgmError
+from olgm.grammar import Grammar
+from olgm.grammar.network import WordArc, WordNetwork
+from olgm.grammar.text import Words
+from olgm.recognition.spotting.keywords import PHONE_REWARD, KeywordSearch
+from olgm.recognition.spotting.talk import stored_talk
+
+FEWEST_ALARMS, MOST_ALARMS = 0.01, 50
+FEW = 12  # sentences, of which each can have a threshold of its own without a slow start
+PEAKS = 12  # of the stored talk, from which rarer scores are foretold
+SCALE = 1.3  # nats over which a score becomes e times as rare
+MARGIN = 0.0  # nats, since live audio gets more looks than the stored talk had
+LEAST_ROOM = 4.0  # nats between a threshold and a perfect score; with less, most hits are lost
+MAX_NAMED, MAX_WALKED = 10, 100_000
+
+
+class Thresholds:
+    """A few sentences share the rate equally. Those of a larger grammar have one threshold."""
+
+    def __init__(
+        self,
+        grammar: Grammar,
+        model: AcousticModel,
+        spellings: Spellings,
+        search: KeywordSearch,
+        false_alarms: float,
+    ) -> None:
+        if not isinstance(false_alarms, Real) or not (
+            FEWEST_ALARMS <= float(false_alarms) <= MOST_ALARMS
+        ):
+            raise OlgmError(
+                f"false_alarms is {false_alarms!r}; use a number an hour, from {FEWEST_ALARMS} to "
+                f"{MOST_ALARMS}"
+            )
+        self._grammar, self._spellings, self._rate = grammar, spellings, false_alarms
+        self._own: dict[Words, float] = {}
+        if few := _all_sentences(grammar.network):
+            for words in few:
+                alone = KeywordSearch(model.rival_graph(_chain(words), spellings, True), model)
+                self._own[words] = _threshold(alone, model, false_alarms / len(few))
+        self.lowest = min(self._own.values()) if few else _threshold(search, model, false_alarms)
+
+    def of(self, words: Words) -> float:
+        return self._own.get(words, self.lowest)
+
+    def confidence(self, words: Words, score: float) -> float:
+        """The chance that a hit is real, if the grammar's sentences are said once an hour."""
+        return 1 / (1 + self._rate * math.exp((self.of(words) - score) / SCALE))
+
+    def give_notice(self) -> None:
+        """Log the sentences that have too little room for an imperfect match."""
+
+        def is_weak(words: Words) -> bool:
+            phones = sum(max(map(len, self._spellings[word])) for word in words)
+            return PHONE_REWARD * phones - self.of(words) < LEAST_ROOM
+
+        walk = islice(_walk(self._grammar.network, is_weak), MAX_WALKED)
+        sentences = self._own or (words for words, whole in walk if whole)
+        texts = (self._grammar.meaning(words).text for words in filter(is_weak, sentences))
+        if weak := list(dict.fromkeys(islice(texts, MAX_NAMED + 1))):
+            lines = [f'"{text}"' for text in weak[:MAX_NAMED]] + ["and more"] * len(weak[MAX_NAMED:])
+            logging.getLogger("olgm").warning(
+                f"These phrases are too short or too common to be found with {self._rate:g} false "
+                "alarms an hour, and will mostly be missed. Make them longer, or allow more "
+                "(--false-alarms N):\n  " + "\n  ".join(lines)
+            )
+
+
+def _threshold(search: KeywordSearch, model: AcousticModel, rate: float) -> float:
+    """Each high peak of the stored talk gives an estimate, as if scores fell off exponentially."""
+    talk = stored_talk(model.name)
+    found = (search.search(piece).sentences() for piece in talk.pieces(model))
+    peaks = np.sort([matches[0].score if matches else -np.inf for matches in found])[::-1]
+    allowed = rate * talk.hours(model)
+    ranks = np.arange(max(PEAKS, 2 * allowed), dtype=int)
+    estimates = peaks[ranks] + SCALE * np.log((ranks + 0.5) / allowed)
+    # A phrase that people really say has peaks that stand far above the rest. One proves little.
+    return float(max(estimates.mean() + MARGIN, peaks[max(round(allowed), 1)], 0))
+
+
+def _all_sentences(network: WordNetwork) -> list[Words]:
+    """The sentences, or none if there are more than a few."""
+    walk = _walk(network, lambda _: True)
+    found = list(islice((words for words, whole in islice(walk, MAX_WALKED) if whole), FEW + 1))
+    return [] if len(found) > FEW or next(walk, None) else found
+
+
+def _walk(network: WordNetwork, keep: Callable[[Words], bool]) -> Iterator[tuple[Words, bool]]:
+    """The starts of sentences that `keep` allows, fewest words first, and which are whole."""
+    reached: list[tuple[Words, int]] = [((), 0)]
+    for words, state in reached:
+        for word, target, _ in network.arcs[state]:
+            if keep(longer := (*words, network.words[word])):
+                reached.append((longer, target))
+                yield longer, network.final[target] > -math.inf
+
+
+def _chain(words: Words) -> WordNetwork:
+    arcs = tuple([(WordArc(place, place + 1, 0.0),) for place in range(len(words))])
+    return WordNetwork(words, (*arcs, ()), (*[-math.inf] * len(words), 0.0))
