@@ -10,7 +10,7 @@ _LAZY = {
     "Arc": "search.graph",
     "Decoder": "search.decoder",
     "GARBAGE": "search.graph",
-    "Endpointing": "recognition.listening",
+    "Endpointing": "recognition.endpointing",
     "Evidence": "core.evidence",
     "GarbageTracker": "core.tracker",
     "Grammar": "grammar",
@@ -43,7 +43,8 @@ if TYPE_CHECKING:
     from olgm.errors import OlgmError
     from olgm.grammar import Grammar
     from olgm.hosts.text import verify
-    from olgm.recognition.listening import Endpointing, Listener, Utterance
+    from olgm.recognition.endpointing import Endpointing
+    from olgm.recognition.listening import Listener, Utterance
     from olgm.recognition.padding import PADDING
     from olgm.recognition.recognizer import Recognizer, Stream
     from olgm.recognition.spotting.spotter import Hit, Spotter

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -15,6 +16,8 @@ AWAKE = 8  # frames for which it then stays awake
 WARM_UP = 4  # earlier frames that it hears on waking
 TURN, RECALL = 32, 16  # every TURN frames it forgets all but the last RECALL
 SPEECH_LEVEL, NOISE_LEVEL = 0.1, 0.01  # root mean squares that the gain must not take it past
+IDLE_FRAMES = 8  # judged together between utterances, where nobody waits for an answer
+BLOCK_FRAMES = 64  # the most that are judged together
 
 
 def energies_of(frames: Floats) -> list[float]:
@@ -83,3 +86,35 @@ class VoiceDetector:
         self._memory = Memory()
         for encoded in self._encoded:
             self._memory.step(encoded)
+
+
+class Feed:
+    """Audio as the detector's frames, each with its probability of speech and its energy."""
+
+    def __init__(self, blocks: Iterable[Floats]) -> None:
+        self._blocks = blocks
+        self._detector = VoiceDetector()
+        self.idle = True
+
+    def __iter__(self) -> Iterator[tuple[Floats, float, float]]:
+        held: list[Floats] = []
+        count = 0
+        for block in self._blocks:
+            held.append(block)
+            if (count := count + len(block)) < (IDLE_FRAMES if self.idle else 1) * FRAME:
+                held[-1] = block.copy()  # the caller may use its buffer again
+                continue
+            samples, count = np.concatenate(held), count % FRAME
+            yield from self._judged(samples[: len(samples) - count])
+            held = [samples[len(samples) - count :]]
+        if count:
+            samples = np.concatenate(held)
+            judged = self._judged(np.pad(samples, (0, -count % FRAME), "edge"))
+            for at, (_, chance, energy) in zip(range(0, count, FRAME), judged, strict=True):
+                yield samples[at : at + FRAME], chance, energy
+
+    def _judged(self, samples: Floats) -> Iterator[tuple[Floats, float, float]]:
+        for at in range(0, len(samples), BLOCK_FRAMES * FRAME):
+            frames = samples[at : at + BLOCK_FRAMES * FRAME].reshape(-1, FRAME)
+            chances = self._detector.probabilities(frames)
+            yield from zip(frames, chances, energies_of(frames), strict=True)

@@ -14,7 +14,8 @@ from olgm.cli.printing import plain_lines
 from olgm.errors import OlgmError
 
 COMMANDS = [
-    "recognize", "listen", "serve", "fit", "verify", "evaluate", "simulate", "decode", "export",
+    "recognize", "listen", "spot", "serve", "fit", "verify", "evaluate", "simulate", "decode",
+    "export",
 ]  # fmt: skip
 INTERRUPTED = 130  # the shell's status for Ctrl-C
 

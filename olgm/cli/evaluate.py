@@ -10,7 +10,7 @@ import click
 import msgspec
 
 from olgm.acoustic import load_model, model_named_in
-from olgm.cli import options
+from olgm.cli import evaluate_spotting, options
 from olgm.cli.outputs import check_outputs
 from olgm.cli.printing import plain
 from olgm.data.examples import is_saved_evidence
@@ -46,6 +46,8 @@ from olgm.verifier import Verifier
 @click.option("--report", metavar="FILE", help="Write an HTML page with plots and mistakes.")
 @click.option("--export", metavar="FOLDER", help="Write CSV, LaTeX, PDF, SVG and all scores.")
 @click.option("--save-evidence", metavar="FILE", help="Keep the decoded clips, to use as TABLE.")
+@click.option("--spotting", is_flag=True, help="Measure olgm spot: misses against false alarms.")
+@options.false_alarms
 @options.jobs
 @options.json
 def command(
@@ -62,6 +64,8 @@ def command(
     report: str | None,
     export: str | None,
     save_evidence: str | None,
+    spotting: bool,
+    false_alarms: float | None,
     jobs: int,
     as_json: bool,
 ) -> None:
@@ -70,6 +74,8 @@ def command(
     TABLE is a table of scores or saved evidence. With --grammar it may be a manifest, a Kaldi data
     folder, or a folder of recordings.
     """
+    if spotting or false_alarms is not None:
+        return evaluate_spotting.run(click.get_current_context())
     hmm = HmmSize(garbage_states, garbage_mixtures)
     if not grammar and (model or dictionary or save_evidence or near_misses or hmm != HmmSize()):
         raise click.UsageError(

@@ -1,21 +1,18 @@
 """olgm listen"""
 
 import json
-import os
-import stat
-import sys
 from functools import partial
 
 import click
 
-from olgm.audio import Audio
-from olgm.capture import Chunks, microphone
 from olgm.cli import options, sources
 from olgm.cli.outputs import discard_output
 from olgm.cli.printing import plain, print_result
 from olgm.core.evidence import Hypothesis
+from olgm.grammar import Grammar
 from olgm.recognition.listening import Endpointing, Listener
 from olgm.recognition.recognizer import Recognizer
+from olgm.recognition.spotting.spotter import Spotter
 
 
 @click.command("listen")
@@ -32,7 +29,14 @@ from olgm.recognition.recognizer import Recognizer
     help="Seconds of silence that end an utterance. Larger allows hesitation but answers later.",
 )
 @click.option("--partial", "partials", is_flag=True, help="Also print the words as they are heard.")
-@click.option("--device", help="The microphone's number, or part of its name.")
+@click.option(
+    "--wake",
+    multiple=True,
+    metavar="PHRASE",
+    help="Take a command only after this. Give any number.",
+)
+@options.false_alarms
+@sources.device
 @sources.rate
 @sources.channels
 @options.json
@@ -46,6 +50,8 @@ def command(
     padding: list[str] | None,
     pause: float,
     partials: bool,
+    wake: tuple[str, ...],
+    false_alarms: float | None,
     device: str | None,
     rate: int | None,
     channels: int,
@@ -57,30 +63,30 @@ def command(
     AUDIO is a recording of any length, or - for standard input. Without it, olgm listens to
     standard input if that is a pipe or a file, and otherwise to the microphone.
     """
-    if audio and device:
-        raise click.UsageError("give AUDIO or --device, not both")
+    sources.check_choice(audio, device)
+    if false_alarms is not None and not wake:
+        raise click.UsageError("--false-alarms needs --wake; for commands, use --false-accept")
     endpointing = Endpointing(pause=pause)
     try:
         recognizer = Recognizer(
             grammar, model=model, verifier=verifier, dictionary=dictionary,
             false_accept=false_accept, padding=padding,
         )  # fmt: skip
-        source = _source(audio, device, rate, channels)
+        spotter = _spotter(wake, recognizer, false_alarms) if wake else None
+        listener = Listener(recognizer, endpointing, wake=spotter)
+        source = sources.endless(audio, device, rate, channels)
         on_partial = partial(_print_partial, as_json) if partials else None
-        for start, end, result in Listener(recognizer, endpointing).listen(source, on_partial):
+        for start, end, result in listener.listen(source, on_partial):
             print_result(result, f"{start:8.2f} {end:8.2f}", as_json, start=start, end=end)
     except BrokenPipeError:  # the reader has had enough
         discard_output()
 
 
-def _source(
-    audio: str | None, device: str | None, rate: int | None, channels: int
-) -> Audio | Chunks:
-    if audio or (sys.stdin and not (device or stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode))):
-        return sources.recording(audio or "-", rate, channels)
-    chunks = microphone(int(device) if device and device.isdecimal() else device)
-    click.echo("Listening. Press Ctrl-C to stop.", err=True)
-    return chunks
+def _spotter(wake: tuple[str, ...], recognizer: Recognizer, false_alarms: float | None) -> Spotter:
+    return Spotter(
+        Grammar.from_phrases(wake),
+        model=recognizer.model, dictionary=recognizer.dictionary, false_alarms=false_alarms,
+    )  # fmt: skip
 
 
 def _print_partial(as_json: bool, words: Hypothesis) -> None:

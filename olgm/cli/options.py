@@ -23,13 +23,9 @@ class Share(click.ParamType):  # type: ignore[type-arg]
         return rate
 
 
-grammar = click.option(
-    "--grammar",
-    "-g",
-    required=True,
-    metavar="FILE",
-    help="JSGF, SRGS XML, Home Assistant sentences, or one phrase a line.",
-)
+GRAMMAR_HELP = "JSGF, SRGS XML, Home Assistant sentences, or one phrase a line."
+
+grammar = click.option("--grammar", "-g", required=True, metavar="FILE", help=GRAMMAR_HELP)
 model = click.option(
     "--model",
     metavar="NAME",
@@ -51,6 +47,12 @@ padding = click.option(
     metavar="PHRASES",
     callback=lambda _, __, text: [] if text in ("", "none") else text and text.split(","),
     help='Phrases to skip, as in "um,please,thank you", or none. [default: the usual ones]',
+)
+false_alarms = click.option(
+    "--false-alarms",
+    type=float,
+    metavar="N",
+    help="The most false hits in an hour of talk. A larger one misses fewer. [default: 0.5]",
 )
 jobs = click.option(
     "--jobs", "-j", default=1, help="Recordings to work on at once; -1 is one a core."

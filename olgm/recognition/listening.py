@@ -1,47 +1,33 @@
 """Finding the utterances in continuous audio, and recognizing each as it ends."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 
 from olgm.arrays import Floats
 from olgm.audio import Audio
 from olgm.audio.silero import FRAME, RATE
-from olgm.audio.voice import VoiceDetector
+from olgm.audio.voice import Feed
 from olgm.capture import Chunks, Timeline
 from olgm.core.evidence import Hypothesis
 from olgm.core.result import Result
 from olgm.errors import OlgmError
-from olgm.recognition.recognizer import Recognizer, Stream
+from olgm.recognition.endpointing import FRAME_SECONDS, Endpointing, Frame, Take, in_frames
+from olgm.recognition.recognizer import Recognizer, Stream, observe
+from olgm.recognition.spotting.spotter import Hit, Spotter, Watch
 
-FRAME_SECONDS = FRAME / RATE
+__all__ = ["Endpointing", "Listener", "Utterance"]
+
 PARTIAL_FRAMES = 4  # between two looks at the words so far
-IDLE_FRAMES = 8  # judged together between utterances, where nobody waits for an answer
-BLOCK_FRAMES = 64  # the most that are judged together
+RISING = 1.0  # seconds in which a louder speaker shows as one
+WAKE_SECONDS = 4.0  # kept, to hear a wake phrase again with the command that follows it
+WAKE_TAIL = 0.1  # seconds after a wake phrase's end that are still its own
 
-
-class Endpointing(Struct, frozen=True, kw_only=True):
-    """Where utterances start and end. Times are in seconds."""
-
-    pause: float = 0.7  # of silence that ends an utterance; larger allows hesitation, but is slower
-    threshold: float = 0.3  # the probability of speech that counts; larger misses quiet voices
-    before: float = 0.3  # of audio kept before the speech
-    after: float = 0.2  # and after it
-    longest: float = 30.0  # speech that goes on for longer is rejected unheard
-
-    def __post_init__(self) -> None:
-        ranges = {"pause": (0.05, 10), "threshold": (0.01, 0.99), "longest": (1, 600)}
-        for name, (low, high) in (ranges | {"before": (0, 10), "after": (0, 10)}).items():
-            if (
-                not isinstance(value := getattr(self, name), Real)
-                or not low <= float(value) <= high
-            ):
-                raise OlgmError(f"{name} is {value!r}; use a number from {low} to {high}")
+OnPartial = Callable[[Hypothesis], object]
 
 
 class _Span(NamedTuple):
@@ -61,148 +47,185 @@ class Utterance(_Span):
 
 
 class Listener:
-    """Listens with `recognizer`, which may be replaced at any time, for the next utterance on."""
+    """Listens with `recognizer`, which may be replaced at any time, for the next utterance on.
 
-    def __init__(self, recognizer: Recognizer, endpointing: Endpointing | None = None) -> None:
-        self.recognizer = recognizer
+    With `wake`, it takes one command after each sentence that this spotter finds.
+    """
+
+    def __init__(
+        self,
+        recognizer: Recognizer,
+        endpointing: Endpointing | None = None,
+        *,
+        wake: Spotter | None = None,
+    ) -> None:
+        if not isinstance(wake, Spotter | None):
+            raise OlgmError('wake: pass a Spotter, such as Spotter(Grammar.from_phrases(["..."]))')
+        self.recognizer, self.wake = recognizer, wake
         self.endpointing = endpointing or Endpointing()
 
     def listen(
-        self, audio: Audio | Chunks, on_partial: Callable[[Hypothesis], object] | None = None
+        self, audio: Audio | Chunks, on_partial: OnPartial | None = None
     ) -> Generator[Utterance, None, None]:
         """Yield each utterance of a file, of (samples, rate), or of (iterator of chunks, rate).
 
         `on_partial` is called with the unverified words so far, whenever they change.
         """
-        settings, timeline = self.endpointing, Timeline(audio, RATE)
-        feed = _Feed(timeline)
-        recent = deque[Floats](maxlen=_frames(settings.before) + 1)
-        take: _Take | None = None
-        for index, (frame, probability) in enumerate(feed):
-            recent.append(frame)
-            speech = probability >= settings.threshold
-            if take:
-                take.add(frame, speech)
-            elif speech:
-                take = _Take(self.recognizer, settings, index, recent)
-                feed.idle = False
-            else:
-                continue
-            if take.ended:
-                yield take.finish(timeline)
-                take, feed.idle = None, True
-            elif on_partial and index % PARTIAL_FRAMES == 0 and (words := take.news()):
-                on_partial(words)
-        if take:
-            yield take.finish(timeline)
+        timeline = Timeline(audio, RATE)
+        feed, session = Feed(timeline), _Session(self, timeline)
+        for number, (samples, probability, energy) in enumerate(feed):
+            speech = probability >= session.settings.threshold
+            yield from session.add(Frame(number, samples, energy * speech))
+            feed.idle = not (session.turn or session.held)
+            if on_partial and session.turn and number % PARTIAL_FRAMES == 0:
+                session.turn.report(on_partial)
+        yield from session.finish()
 
 
-class _Feed:
-    """Audio as the detector's frames, each with its probability of speech."""
+class _Turn:
+    """A take and its recognizer. What comes before sample `start` is heard only as context."""
 
-    def __init__(self, blocks: Iterable[Floats]) -> None:
-        self._blocks = blocks
-        self._detector = VoiceDetector()
-        self.idle = True
+    def __init__(self, recognizer: Recognizer, take: Take, start: int | None = None) -> None:
+        self.take, self._recognizer, self.follows_wake = take, recognizer, start is not None
+        self._start = max(start or 0, take.first * FRAME)
+        self._stream: Stream | None = None
+        self._fed, self._reported = -(-self._start // FRAME) - take.first, ""
 
-    def __iter__(self) -> Iterator[tuple[Floats, float]]:
-        held: list[Floats] = []
-        count = 0
-        for block in self._blocks:
-            held.append(block)
-            if (count := count + len(block)) < (IDLE_FRAMES if self.idle else 1) * FRAME:
-                held[-1] = block.copy()  # the caller may use its buffer again
-                continue
-            samples, count = np.concatenate(held), count % FRAME
-            yield from self._judged(samples[: len(samples) - count])
-            held = [samples[len(samples) - count :]]
-        if count:
-            samples = np.concatenate(held)
-            judged = self._judged(np.pad(samples, (0, -count % FRAME), "edge"))
-            for at, (_, probability) in zip(range(0, count, FRAME), judged, strict=True):
-                yield samples[at : at + FRAME], probability
+    def report(self, on_partial: OnPartial) -> None:
+        """Pass on the words so far, unless they were already reported."""
+        if not (self.take.is_whole and (new := self.take.frames[self._fed :])):
+            return
+        self._stream, self._fed = (
+            self._stream or self._recognizer.stream(RATE),
+            self._fed + len(new),
+        )
+        self._stream.feed(_joined(new))
+        if (words := self._stream.partial()) and words.text not in ("", self._reported):
+            self._reported = words.text
+            on_partial(_shifted(words, self._start / RATE))
 
-    def _judged(self, samples: Floats) -> Iterator[tuple[Floats, float]]:
-        for at in range(0, len(samples), BLOCK_FRAMES * FRAME):
-            frames = samples[at : at + BLOCK_FRAMES * FRAME].reshape(-1, FRAME)
-            yield from zip(frames, self._detector.probabilities(frames), strict=True)
-
-
-class _Take:
-    """The utterance that is being spoken. `frames` end with frame `index`, its first of speech."""
-
-    def __init__(
-        self, recognizer: Recognizer, settings: Endpointing, index: int, frames: Iterable[Floats]
-    ) -> None:
-        self._settings = settings
-        self._stream = recognizer.stream(RATE)
-        self._held = list(frames)  # silence joins the utterance only if more speech follows
-        self._kept: list[Floats] = []
-        self._fed = 0  # of the kept frames
-        self._onset = index * FRAME_SECONDS
-        self._first_sample, self._samples = (index + 1 - len(self._held)) * FRAME, 0
-        self._start = self._first_sample / RATE
-        self._silent_frames = 0
-        self._reported = ""
-        self._release()
-
-    @property
-    def ended(self) -> bool:
-        return self._silent_frames >= _frames(self._settings.pause)
-
-    @property
-    def _too_long(self) -> bool:
-        return self._samples > self._settings.longest * RATE
-
-    def add(self, frame: Floats, speech: bool) -> None:
-        self._silent_frames = 0 if speech else self._silent_frames + 1
-        self._held.append(frame)
-        if self._silent_frames <= _frames(self._settings.after):
-            self._release()
-
-    def news(self) -> Hypothesis | None:
-        """The words so far, unless they were already reported."""
-        words = None if self._too_long else self._fed_stream().partial()
-        if not words or words.text in ("", self._reported):
-            return None
-        self._reported = words.text
-        return self._shifted(words)
-
-    def finish(self, timeline: Timeline) -> Utterance:
-        end = (self._first_sample + self._samples) / RATE
-        # Audio lost within a pause of the speech may have held more of the same sentence.
-        earliest = self._onset - self._settings.pause
-        latest = end + len(self._held) * FRAME_SECONDS + 1 / RATE  # resampling rounds the end
-        if self._too_long or timeline.lost_between(earliest, latest):
-            # A piece cut out of longer speech must never pass for a command.
+    def utterance(self, frames: list[Frame], end: int, whole: bool) -> Utterance:
+        """Recognize `frames`, which start with the take's."""
+        samples, context = _joined(frames), self._start - self.take.first * FRAME
+        recognizer, start = self._recognizer, self._start / RATE
+        if whole:
+            skipped = round(context / RATE / recognizer.model.frame_seconds)
+            observations = observe(recognizer.model, (samples, RATE))[skipped:]
+            result = recognizer.verifier.verify(recognizer.compiled.evidence(observations))
+        else:  # a piece cut out of longer speech must never pass for a command
             result = Result(False, "", {}, 0.0, "no_complete_sentence", [])
-        else:
-            result = self._fed_stream().finish()
-        hypotheses = [self._shifted(each) for each in result.hypotheses]
-        utterance = Utterance(self._start, end, replace(result, hypotheses=hypotheses))
-        utterance.samples = np.concatenate([np.empty(0, np.float32), *self._kept])
+        hypotheses = [_shifted(each, start) for each in result.hypotheses]
+        utterance = Utterance(start, max(end / RATE, start), replace(result, hypotheses=hypotheses))
+        utterance.samples = samples[context:]
         return utterance
 
-    def _release(self) -> None:
-        for frame in self._held:
-            self._samples += len(frame)
-            if not self._too_long:
-                self._kept.append(frame)
-        self._held.clear()
 
-    def _fed_stream(self) -> Stream:
-        if self._fed < len(self._kept):
-            self._stream.feed(np.concatenate(self._kept[self._fed :]))
-            self._fed = len(self._kept)
-        return self._stream
+class _Held(NamedTuple):
+    """Rejected utterances that together are the start of a sentence. `turn` is the first's."""
 
-    def _shifted(self, hypothesis: Hypothesis) -> Hypothesis:
-        words = [
-            replace(w, start=round(self._start + w.start, 3), end=round(self._start + w.end, 3))
-            for w in hypothesis.words
-        ]
-        return replace(hypothesis, words=words)
+    turn: _Turn
+    frames: list[Frame]
+    utterances: list[Utterance]
+    until: int  # the frame by which the sentence must go on
 
 
-def _frames(seconds: float) -> int:
-    return round(seconds / FRAME_SECONDS)
+class _Session:
+    """All that changes while one source is heard."""
+
+    def __init__(self, listener: Listener, timeline: Timeline) -> None:
+        self._listener, self._timeline = listener, timeline
+        self.settings = settings = listener.endpointing
+        self._watch = listener.wake and Watch(listener.wake, timeline)
+        seconds = settings.before + settings.pause + (WAKE_SECONDS if self._watch else RISING)
+        self._past = deque[Frame](maxlen=in_frames(seconds))
+        self._awake_until = -math.inf if self._watch else math.inf
+        self.turn: _Turn | None = None
+        self.held: _Held | None = None
+
+    def add(self, frame: Frame) -> Iterator[Utterance]:
+        self._past.append(frame)
+        if self.held and len(self.held.frames) <= in_frames(self.settings.longest):
+            self.held.frames.append(frame)
+        if self.turn:
+            self.turn.take.add(frame)
+            if (onset := self.turn.take.louder_onset(self._past)) is not None:
+                yield from self._interrupt(self.turn, onset)
+        elif frame.energy and (self.held or frame.number * FRAME_SECONDS <= self._awake_until):
+            self._begin(frame.number)
+        yield from self._wake(self._watch.feed(frame.samples) if self._watch else ())
+        if self.turn and self.turn.take.ended:
+            yield from self._end(self.turn)
+        if self.held and not self.turn and frame.number >= self.held.until:
+            yield from self._release()
+
+    def finish(self) -> Iterator[Utterance]:
+        yield from self._wake(self._watch.finish() if self._watch else ())
+        if self.turn:
+            yield from self._end(self.turn)
+        yield from self._release()
+
+    def _begin(self, onset: int, start: int | None = None) -> None:
+        take = Take(self.settings, self._past, max(onset, self._past[0].number), start is not None)
+        self.turn = _Turn(self._listener.recognizer, take, start)
+
+    def _wake(self, hits: Iterable[Hit]) -> Iterator[Utterance]:
+        for start, end, _ in hits:
+            yield from self._release()
+            self._awake_until = end + self.settings.awake
+            self._begin(in_frames(start), round((end + WAKE_TAIL) * RATE))
+
+    def _interrupt(self, turn: _Turn, onset: int) -> Iterator[Utterance]:
+        """A louder speaker takes over, and the quieter one is rejected unheard."""
+        yield from self._release()
+        if not self._watch:
+            frames = turn.take.frames[: onset - turn.take.first]
+            yield turn.utterance(frames, onset * FRAME, whole=False)
+        self._begin(onset)
+
+    def _end(self, turn: _Turn) -> Iterator[Utterance]:
+        take, held, self.turn = turn.take, self.held, None
+        utterance = turn.utterance(take.frames, take.end, take.is_whole and self._is_intact(take))
+        if turn.follows_wake and utterance.result.reason == "no_speech":
+            return
+        until = take.last_heard + in_frames(self.settings.hesitation)
+        if held and (count := -(-take.end // FRAME) - held.turn.take.first) <= len(held.frames):
+            whole = self._is_intact(held.turn.take)
+            joined = held.turn.utterance(held.frames[:count], take.end, whole)
+            if joined.result.accepted:
+                self.held, utterance = None, joined
+            elif _is_unfinished(joined) and not utterance.result.accepted:
+                self.held = held._replace(utterances=[*held.utterances, utterance], until=until)
+                return
+        yield from self._release()
+        if _is_unfinished(utterance):
+            self.held = _Held(turn, take.every_frame(), [utterance], until)
+            return
+        if self._watch and utterance.result.accepted:
+            self._awake_until = -math.inf
+        yield utterance
+
+    def _release(self) -> list[Utterance]:
+        held, self.held = self.held, None
+        return held.utterances if held else []
+
+    def _is_intact(self, take: Take) -> bool:
+        """Audio lost within a pause of the speech may have held more of the same sentence."""
+        now = self._past[-1].number * FRAME + len(self._past[-1].samples)
+        earliest = take.onset * FRAME_SECONDS - self.settings.pause
+        return not self._timeline.lost_between(earliest, (now + 1) / RATE)  # resampling rounds
+
+
+def _is_unfinished(utterance: Utterance) -> bool:
+    return utterance.result.reason == "no_complete_sentence" and bool(utterance.result.hypotheses)
+
+
+def _joined(frames: Iterable[Frame]) -> Floats:
+    return np.concatenate([np.empty(0, np.float32), *(frame.samples for frame in frames)])
+
+
+def _shifted(hypothesis: Hypothesis, seconds: float) -> Hypothesis:
+    words = [
+        replace(word, start=round(seconds + word.start, 3), end=round(seconds + word.end, 3))
+        for word in hypothesis.words
+    ]
+    return replace(hypothesis, words=words)

@@ -46,8 +46,8 @@ class Hit(NamedTuple):
 class Spotter:
     """Finds any sentence of a grammar in endless audio. Threads can share one.
 
-    `false_alarms` is the most that an hour of other talk may give, for the whole grammar.
-    `model` is "neural" or "small", and `dictionary` is a file of extra pronunciations.
+    `false_alarms` is the most that an hour of other talk may give for the whole grammar, 0.5 by
+    default. `model` is "neural" or "small", and `dictionary` is a file of extra pronunciations.
     """
 
     def __init__(
@@ -56,7 +56,7 @@ class Spotter:
         *,
         model: AcousticModel | StrPath | None = None,
         dictionary: UserDictionary | None = None,
-        false_alarms: float = FALSE_ALARMS,
+        false_alarms: float | None = None,
     ) -> None:
         grammar = as_grammar(grammar)
         if model is None or isinstance(model, str | os.PathLike):
@@ -70,7 +70,8 @@ class Spotter:
         spellings = model.spell(self.grammar.words, dictionary)
         self.graph = model.graph(self.grammar, spellings)
         self.search = KeywordSearch(self.graph, model)
-        self.thresholds = Thresholds(self.grammar, model, spellings, self.search, false_alarms)
+        self.false_alarms = rate = FALSE_ALARMS if false_alarms is None else false_alarms
+        self.thresholds = Thresholds(self.grammar, model, spellings, self.search, rate)
         self.doubts = Doubts(self.grammar, model, spellings, self.search)
         give_notices(self.grammar, spellings)
         self.thresholds.give_notice()

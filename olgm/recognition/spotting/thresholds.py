@@ -3,12 +3,14 @@
 import logging
 import math
 from collections.abc import Callable, Iterator
+from heapq import nlargest
 from itertools import islice
 from numbers import Real
 
 import numpy as np
 
 from olgm.acoustic.model import AcousticModel, Spellings
+from olgm.arrays import Floats
 from olgm.errors import OlgmError
 from olgm.grammar import Grammar
 from olgm.grammar.network import WordArc, WordNetwork
@@ -18,10 +20,12 @@ from olgm.recognition.spotting.talk import stored_talk
 
 FEWEST_ALARMS, MOST_ALARMS = 0.01, 50
 FEW = 12  # sentences, of which each can have a threshold of its own without a slow start
-PEAKS = 12  # of the stored talk, from which rarer scores are foretold
-SCALE = 1.3  # nats over which a score becomes e times as rare
-MARGIN = 0.0  # nats, since live audio gets more looks than the stored talk had
-LEAST_ROOM = 4.0  # nats between a threshold and a perfect score; with less, most hits are lost
+PEAKS = 8  # of the stored talk, from which rarer scores are foretold
+# A match becomes e times as rare when the square root of its shortfall, the nats by which it trails
+# garbage, falls by this much. That held for 200 random phrases, at shortfalls from 5 to 40.
+STEP = 0.3
+SCALE = 1.5  # the same in nats, near a usual threshold
+LEAST_ROOM = 2.5  # nats between a threshold and a perfect score; with less, most hits are lost
 MAX_NAMED, MAX_WALKED = 10, 100_000
 
 
@@ -69,7 +73,9 @@ class Thresholds:
         sentences = self._own or (words for words, whole in walk if whole)
         texts = (self._grammar.meaning(words).text for words in filter(is_weak, sentences))
         if weak := list(dict.fromkeys(islice(texts, MAX_NAMED + 1))):
-            lines = [f'"{text}"' for text in weak[:MAX_NAMED]] + ["and more"] * len(weak[MAX_NAMED:])
+            lines = [f'"{text}"' for text in weak[:MAX_NAMED]] + ["and more"] * len(
+                weak[MAX_NAMED:]
+            )
             logging.getLogger("olgm").warning(
                 f"These phrases are too short or too common to be found with {self._rate:g} false "
                 "alarms an hour, and will mostly be missed. Make them longer, or allow more "
@@ -78,15 +84,24 @@ class Thresholds:
 
 
 def _threshold(search: KeywordSearch, model: AcousticModel, rate: float) -> float:
-    """Each high peak of the stored talk gives an estimate, as if scores fell off exponentially."""
+    """Each high peak of the stored talk gives an estimate, and the threshold is their mean."""
     talk = stored_talk(model.name)
-    found = (search.search(piece).sentences() for piece in talk.pieces(model))
-    peaks = np.sort([matches[0].score if matches else -np.inf for matches in found])[::-1]
     allowed = rate * talk.hours(model)
-    ranks = np.arange(max(PEAKS, 2 * allowed), dtype=int)
-    estimates = peaks[ranks] + SCALE * np.log((ranks + 0.5) / allowed)
+    count = max(PEAKS, round(2 * allowed))
+    peaks = nlargest(count, (_peak(search, piece) for piece in talk.pieces(model)))
+    scores, shortfalls = np.transpose(peaks)
+    roots = np.sqrt(shortfalls) - STEP * np.log((np.arange(count) + 0.5) / allowed)
+    estimates = scores + shortfalls - np.maximum(roots, 0) ** 2
     # A phrase that people really say has peaks that stand far above the rest. One proves little.
-    return float(max(estimates.mean() + MARGIN, peaks[max(round(allowed), 1)], 0))
+    return float(max(estimates.mean(), scores[max(round(allowed), 1)], 0))
+
+
+def _peak(search: KeywordSearch, scores: Floats) -> tuple[float, float]:
+    """The best match's score and its shortfall."""
+    found = search.search(scores)
+    if not (matches := found.sentences()):
+        return -math.inf, 0.0
+    return matches[0].score, max(-found.phone_scores(matches[0].start, matches[0].end)[1], 0)
 
 
 def _all_sentences(network: WordNetwork) -> list[Words]:
