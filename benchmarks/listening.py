@@ -14,6 +14,7 @@ from pathlib import Path
 import click
 import numpy as np
 
+from benchmarks.spotting_audio import read_talk
 from benchmarks.tables import print_table
 from olgm import Endpointing, Listener, Recognizer, Result, Utterance
 from olgm.arrays import Floats
@@ -24,7 +25,7 @@ from olgm.data.manifest import VALID, Clip, is_right, read_manifest
 
 TASKS = ("commands", "numbers", "coffee")
 LEVEL = 0.05  # the root mean square of every clip
-NOISE_DB = 20
+NOISE_DB = TALK_DB = 20
 GAP_SECONDS = (1.5, 2.5)
 PEAKS_DB = (-50, -40, -30, -20, -10, 0)
 OFFSETS = (0.0, 0.1)
@@ -36,7 +37,7 @@ def unheard_kitchen(speech: Path) -> Floats:
     return np.array_split(read_audio(speech / "audio/kitchen.ogg", RATE), 2)[1]
 
 
-def mix(clips: list[Clip], noise: Floats) -> tuple[Floats, list[slice]]:
+def mix(clips: list[Clip], noise: Floats, down: float = NOISE_DB) -> tuple[Floats, list[slice]]:
     """One recording of the clips between pauses, over steady noise, and where each clip lies."""
     rng = np.random.default_rng(0)
     parts, places, length = [], [], 0
@@ -46,7 +47,7 @@ def mix(clips: list[Clip], noise: Floats) -> tuple[Floats, list[slice]]:
         parts += [gap, samples * LEVEL / samples.std()]
         places.append(slice(length + len(gap), length := length + len(gap) + len(samples)))
     recording = np.concatenate([*parts, np.zeros(2 * RATE, np.float32)])
-    recording += np.resize(noise * (LEVEL / noise.std() / 10 ** (NOISE_DB / 20)), len(recording))
+    recording += np.resize(noise * (LEVEL / noise.std() / 10 ** (down / 20)), len(recording))
     return recording, places
 
 
@@ -75,22 +76,46 @@ def share_right(recognizer: Recognizer, clips: list[Clip], results: list[list[Re
     return f"{100 * np.mean(hits):.1f}"
 
 
+def results_at(places: list[slice], utterances: list[Utterance]) -> list[list[Result]]:
+    return [
+        [u.result for u in utterances if u.start * RATE < at.stop and at.start < u.end * RATE]
+        for at in places
+    ]
+
+
 def compare(listener: Listener, clips: list[Clip], noise: Floats) -> list[str]:
     """One row of the table."""
     recognizer = listener.recognizer
     right = partial(share_right, recognizer, clips)
     recording, places = mix(clips, noise)
     utterances, delays = listen_timed(listener, recording)
-    heard = [
-        [u.result for u in utterances if u.start * RATE < at.stop and at.start < u.end * RATE]
-        for at in places
-    ]
     return [
         right([[recognizer.recognize(clip.source)] for clip in clips]),
         right([[recognizer.recognize((recording[at], RATE))] for at in places]),
-        right(heard),
+        right(results_at(places, utterances)),
         *(f"{1000 * delay:.0f}" for delay in np.percentile(delays, [50, 99])),
     ]
+
+
+def report_talk(tasks: dict[str, tuple[Listener, list[Clip]]], talk: Floats) -> None:
+    rows = []
+    for name, (listener, clips) in tasks.items():
+        hiss = np.random.default_rng(0).normal(0, 1, RATE).astype(np.float32)
+        shares, wrong = [], []
+        for recording, places in (mix(clips, hiss, 50), mix(clips, talk, TALK_DB)):
+            utterances = list(listener.listen((recording, RATE)))
+            shares.append(
+                float(share_right(listener.recognizer, clips, results_at(places, utterances)))
+            )
+            accepted = sum(utterance.result.accepted for utterance in utterances)
+            wrong.append(accepted - round(shares[-1] * len(clips) / 100))
+        rows.append([name, len(clips), *shares, f"{100 * shares[1] / shares[0]:.0f}", *wrong])
+    print_table(
+        f"Listening: accepted and right, {TALK_DB} dB above unbroken talk",
+        "",
+        ["Task", "Clips", "In quiet", "Over talk", "Percent kept", "Wrong in quiet", "Over talk"],
+        rows,
+    )
 
 
 def report_levels(listener: Listener, clips: list[Clip]) -> None:
@@ -211,6 +236,8 @@ def main(
     print_table(
         f"Listening: accepted and right, {NOISE_DB} dB above kitchen noise", "", header, rows
     )
+
+    report_talk({task: load_valid(task) for task in TASKS}, read_talk(speech))
 
     listener, talk = load("talk")
     read_aloud = np.concatenate([read_audio(clip.source, RATE) for clip in talk])

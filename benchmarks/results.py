@@ -30,6 +30,7 @@ PARTS = {
     "fitting": "benchmarks.fitting clips",
     "fitting-memory": "benchmarks.fitting memory",
     "listening": "benchmarks.listening",
+    "spotting": "benchmarks.spotting",
     "home-assistant": "benchmarks.home_assistant",
     "guessing": "benchmarks.guessing",
     "speed": "benchmarks.speed",

@@ -20,7 +20,7 @@ IDLE_FRAMES = 8  # judged together between utterances, where nobody waits for an
 BLOCK_FRAMES = 64  # the most that are judged together
 
 
-def energies_of(frames: Floats) -> list[float]:
+def _energies_of(frames: Floats) -> list[float]:
     """Of frames shaped (frames, FRAME)."""
     changes = frames[:, LAG:] - frames[:, :-LAG]
     energies: list[float] = np.vecdot(changes, changes).tolist()
@@ -29,7 +29,7 @@ def energies_of(frames: Floats) -> list[float]:
 
 def is_steady(samples: Floats) -> bool:
     """Whether nothing rises above the room's own sound."""
-    energies = energies_of(samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME))
+    energies = _energies_of(samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME))
     return max(energies) <= RISE * min(energies)
 
 
@@ -48,7 +48,7 @@ class VoiceDetector:
 
     def probabilities(self, frames: Floats) -> list[float]:
         """How likely each of the next frames, shaped (frames, FRAME), is to be speech."""
-        energies = energies_of(frames)
+        energies = _energies_of(frames)
         quietest = min([*self._energies, *energies])
         if self._index > self._sleep_at and max(energies) <= RISE * quietest:
             self._frames.extend(frames[-WARM_UP - 1 :])  # all are asleep, so skip the loop
@@ -89,14 +89,14 @@ class VoiceDetector:
 
 
 class Feed:
-    """Audio as the detector's frames, each with its probability of speech and its energy."""
+    """Audio as the detector's frames, each with its probability of speech."""
 
     def __init__(self, blocks: Iterable[Floats]) -> None:
         self._blocks = blocks
         self._detector = VoiceDetector()
         self.idle = True
 
-    def __iter__(self) -> Iterator[tuple[Floats, float, float]]:
+    def __iter__(self) -> Iterator[tuple[Floats, float]]:
         held: list[Floats] = []
         count = 0
         for block in self._blocks:
@@ -110,11 +110,10 @@ class Feed:
         if count:
             samples = np.concatenate(held)
             judged = self._judged(np.pad(samples, (0, -count % FRAME), "edge"))
-            for at, (_, chance, energy) in zip(range(0, count, FRAME), judged, strict=True):
-                yield samples[at : at + FRAME], chance, energy
+            for at, (_, probability) in zip(range(0, count, FRAME), judged, strict=True):
+                yield samples[at : at + FRAME], probability
 
-    def _judged(self, samples: Floats) -> Iterator[tuple[Floats, float, float]]:
+    def _judged(self, samples: Floats) -> Iterator[tuple[Floats, float]]:
         for at in range(0, len(samples), BLOCK_FRAMES * FRAME):
             frames = samples[at : at + BLOCK_FRAMES * FRAME].reshape(-1, FRAME)
-            chances = self._detector.probabilities(frames)
-            yield from zip(frames, chances, energies_of(frames), strict=True)
+            yield from zip(frames, self._detector.probabilities(frames), strict=True)

@@ -12,9 +12,10 @@ from olgm.audio.silero import FRAME, RATE
 from olgm.errors import OlgmError
 
 FRAME_SECONDS = FRAME / RATE
-SUSTAINED = 5  # frames that must reach a level for it to be the speaker's, and not a click's
-FAINT = 10 ** (-13 / 10)  # of that level; speech that stays below it for a pause is another's
-WEAK_END = 0.2  # seconds more that are kept then, since a word's last sounds are faint too
+SUSTAINED = 3  # frames that must reach a level for it to be the speaker's, and not a click's
+FAINT = 10 ** (-9 / 10)  # of that level
+OTHER_TALK = 16  # frames of faint speech, with no louder one between, that are another talker's
+SOFT_WORD = 0.5  # seconds; over talk, the margins have room for one
 
 
 class Endpointing(Struct, frozen=True, kw_only=True):
@@ -42,25 +43,26 @@ class Endpointing(Struct, frozen=True, kw_only=True):
 class Frame(NamedTuple):
     number: int
     samples: Floats
-    energy: float  # 0 unless it is speech
+    energy: float  # the samples' variance, or 0 unless it is speech
 
 
 class Take:
     """One speaker's utterance, from frame `onset` on. `past` ends with the latest frame.
 
-    One that starts with a wake phrase is `woken`, and may come in the middle of other speech.
+    It is `over_talk` if a quieter talker is known to be there. Then only its loud frames count.
     """
 
     def __init__(
-        self, settings: Endpointing, past: Sequence[Frame], onset: int, woken: bool
+        self, settings: Endpointing, past: Sequence[Frame], onset: int, over_talk: bool = False
     ) -> None:
-        self._settings, self._pause = settings, in_frames(settings.pause)
-        self.onset = self.latest = self._last_speech = self._last_own = onset
-        self.first = max(onset - in_frames(settings.before), past[0].number)
+        self._settings, self._pause, self.over_talk = settings, in_frames(settings.pause), over_talk
+        self.onset = self._latest = self._last_speech = self._last_own = onset
+        self.first = max(onset - in_frames(self._margin(settings.before)), past[0].number)
         self._loudest: list[float] = []
+        self._rose = False  # whether the latest frame was one of those
+        self._faint = 0  # frames of speech since the speaker's last
         earlier = [each.energy for each in past if onset - self._pause <= each.number < onset]
-        self._earlier = 0 if woken else max(earlier, default=0)
-        self._over_talk = self._earlier > 0
+        self._earlier = max(earlier, default=0)
         self._frames = [each for each in past if self.first <= each.number < onset]
         self._samples = 0  # in the latest frame, which at the audio's end is short
         for frame in past:
@@ -68,45 +70,45 @@ class Take:
                 self.add(frame)
 
     def add(self, frame: Frame) -> None:
-        self.latest, self._samples = frame.number, len(frame.samples)
+        self._latest, self._samples, self._rose = frame.number, len(frame.samples), False
         if len(self._frames) < in_frames(self._settings.longest):
             self._frames.append(frame)
         if not frame.energy:
             return
         keep = heapq.heappush if len(self._loudest) < SUSTAINED else heapq.heappushpop
-        keep(self._loudest, frame.energy)
+        self._rose = keep(self._loudest, frame.energy) != frame.energy
         self._last_speech = frame.number
         if self._is_own(frame.energy):
-            self._last_own = frame.number
-        elif frame.number - self._last_own >= self._pause:
-            self._over_talk = True
+            self._last_own, self._faint = frame.number, 0
+        else:
+            self._faint += 1
+            self.over_talk |= self._faint >= 2 * OTHER_TALK  # a soft last word must not pass for it
 
-    def louder_onset(self, past: Sequence[Frame]) -> int | None:
-        """Where the present speaker began, if the take began with a much quieter one."""
-        onset = self.latest
-        for frame in reversed(past) if self._last_own == self.latest else ():
-            if frame.number < self.onset:
-                break
+    def onset_over_talk(self, past: Sequence[Frame]) -> int | None:
+        """Where the speaker began, if it now turns out that a much quieter one came before."""
+        onset, faint = self._latest, 0
+        for frame in reversed(past) if self._rose else ():
             if self._is_own(frame.energy):
-                onset = frame.number
-            elif onset - frame.number >= self._pause:
-                return onset
+                onset, faint = frame.number if onset - frame.number < self._pause else onset, 0
+            faint += frame.energy > 0 and not self._is_own(frame.energy)
+            if faint >= OTHER_TALK and onset - frame.number >= self._pause:
+                return onset if onset >= self.onset + self.over_talk else None
         return None
 
     @property
     def last_heard(self) -> int:
         """The speaker's last frame."""
-        return self._last_own if self._over_talk else self._last_speech
+        return self._last_own if self.over_talk else self._last_speech
 
     @property
     def ended(self) -> bool:
-        return self.latest - self.last_heard >= self._pause
+        return self._latest - self.last_heard >= self._pause
 
     @property
     def end(self) -> int:
         """The sample after its last, margin included."""
-        last = self.last_heard + in_frames(self._settings.after + WEAK_END * self._over_talk)
-        return min((last + 1) * FRAME, self.latest * FRAME + self._samples)
+        last = self.last_heard + in_frames(self._margin(self._settings.after))
+        return min((last + 1) * FRAME, self._latest * FRAME + self._samples)
 
     @property
     def frames(self) -> list[Frame]:
@@ -118,10 +120,16 @@ class Take:
         return self._frames.copy()
 
     @property
-    def is_whole(self) -> bool:
-        """Whether it is neither too long to keep, nor the rest of speech that was under way."""
-        too_long = self.end > (self.first + len(self._frames)) * FRAME
-        return not (too_long or self._is_own(self._earlier))
+    def is_too_long(self) -> bool:
+        return self.end > (self.first + len(self._frames)) * FRAME
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether it is the rest of speech that was already under way."""
+        return self._is_own(self._earlier)
+
+    def _margin(self, seconds: float) -> float:
+        return max(seconds, SOFT_WORD) if self.over_talk else seconds
 
     def _is_own(self, energy: float) -> bool:
         return energy > FAINT * min(self._loudest, default=0)

@@ -23,7 +23,10 @@ from olgm.recognition.spotting.spotter import Hit, Spotter, Watch
 __all__ = ["Endpointing", "Listener", "Utterance"]
 
 PARTIAL_FRAMES = 4  # between two looks at the words so far
-RISING = 1.0  # seconds in which a louder speaker shows as one
+ROOM_SECONDS = 2.0  # kept, beyond a pause and a margin, to notice a quieter talker in
+TIGHT = 0.1
+TIGHT2 = 0.2
+TIGHT_BEFORE, TIGHT_AFTER = 0.1, 0.2  # seconds around the loud frames, which leave other talk out
 WAKE_SECONDS = 4.0  # kept, to hear a wake phrase again with the command that follows it
 WAKE_TAIL = 0.1  # seconds after a wake phrase's end that are still its own
 
@@ -73,9 +76,9 @@ class Listener:
         """
         timeline = Timeline(audio, RATE)
         feed, session = Feed(timeline), _Session(self, timeline)
-        for number, (samples, probability, energy) in enumerate(feed):
+        for number, (samples, probability) in enumerate(feed):
             speech = probability >= session.settings.threshold
-            yield from session.add(Frame(number, samples, energy * speech))
+            yield from session.add(Frame(number, samples, float(samples.var()) if speech else 0.0))
             feed.idle = not (session.turn or session.held)
             if on_partial and session.turn and number % PARTIAL_FRAMES == 0:
                 session.turn.report(on_partial)
@@ -91,9 +94,14 @@ class _Turn:
         self._stream: Stream | None = None
         self._fed, self._reported = -(-self._start // FRAME) - take.first, ""
 
+    @property
+    def is_whole(self) -> bool:
+        """A wake phrase may come in the middle of other speech."""
+        return not self.take.is_too_long and (self.follows_wake or not self.take.is_cut)
+
     def report(self, on_partial: OnPartial) -> None:
         """Pass on the words so far, unless they were already reported."""
-        if not (self.take.is_whole and (new := self.take.frames[self._fed :])):
+        if not (self.is_whole and (new := self.take.frames[self._fed :])):
             return
         self._stream, self._fed = (
             self._stream or self._recognizer.stream(RATE),
@@ -104,20 +112,37 @@ class _Turn:
             self._reported = words.text
             on_partial(_shifted(words, self._start / RATE))
 
-    def utterance(self, frames: list[Frame], end: int, whole: bool) -> Utterance:
-        """Recognize `frames`, which start with the take's."""
-        samples, context = _joined(frames), self._start - self.take.first * FRAME
-        recognizer, start = self._recognizer, self._start / RATE
+    def utterance(self, frames: list[Frame], last: Take, whole: bool) -> Utterance:
+        """Recognize `frames`, which start with its take's and end with those of `last`."""
+        samples, origin = _joined(frames), self.take.first * FRAME
+        # A piece cut out of longer speech must never pass for a command.
+        result = Result(False, "", {}, 0.0, "no_complete_sentence", [])
         if whole:
-            skipped = round(context / RATE / recognizer.model.frame_seconds)
-            observations = observe(recognizer.model, (samples, RATE))[skipped:]
-            result = recognizer.verifier.verify(recognizer.compiled.evidence(observations))
-        else:  # a piece cut out of longer speech must never pass for a command
-            result = Result(False, "", {}, 0.0, "no_complete_sentence", [])
-        hypotheses = [_shifted(each, start) for each in result.hypotheses]
-        utterance = Utterance(start, max(end / RATE, start), replace(result, hypotheses=hypotheses))
-        utterance.samples = samples[context:]
+            result = self._result(samples, origin)
+        if whole and last.over_talk:
+            start = max(self.take.onset * FRAME - round(TIGHT_BEFORE * RATE), origin)
+            end = (last.last_heard + 1) * FRAME + round(TIGHT_AFTER * RATE)
+            result = _agreed(result, self._result(samples[start - origin : end - origin], start))
+        utterance = Utterance(self._start / RATE, max(last.end, self._start) / RATE, result)
+        utterance.samples = samples[self._start - origin :]
         return utterance
+
+    def _result(self, samples: Floats, origin: int) -> Result:
+        """Of the audio from sample `origin` on."""
+        recognizer, step = self._recognizer, self._recognizer.model.frame_seconds
+        context = round(max(self._start - origin, 0) / RATE / step)
+        observations = observe(recognizer.model, (samples, RATE))[context:]
+        result = recognizer.verifier.verify(recognizer.compiled.evidence(observations))
+        hypotheses = [_shifted(each, origin / RATE + context * step) for each in result.hypotheses]
+        return replace(result, hypotheses=hypotheses)
+
+
+def _agreed(wide: Result, tight: Result) -> Result:
+    """The margins over talk may hold the speaker's soft words, or else the other talker's."""
+    if wide.accepted and tight.accepted and wide.text != tight.text:
+        hypotheses = [tight.hypotheses[0], wide.hypotheses[0]]
+        return Result(False, "", {}, 0.5, "ambiguous", hypotheses, model=tight.model)
+    return wide if wide.accepted else tight
 
 
 class _Held(NamedTuple):
@@ -136,7 +161,7 @@ class _Session:
         self._listener, self._timeline = listener, timeline
         self.settings = settings = listener.endpointing
         self._watch = listener.wake and Watch(listener.wake, timeline)
-        seconds = settings.before + settings.pause + (WAKE_SECONDS if self._watch else RISING)
+        seconds = settings.before + settings.pause + (WAKE_SECONDS if self._watch else ROOM_SECONDS)
         self._past = deque[Frame](maxlen=in_frames(seconds))
         self._awake_until = -math.inf if self._watch else math.inf
         self.turn: _Turn | None = None
@@ -148,7 +173,8 @@ class _Session:
             self.held.frames.append(frame)
         if self.turn:
             self.turn.take.add(frame)
-            if (onset := self.turn.take.louder_onset(self._past)) is not None:
+            onset = None if self.turn.follows_wake else self.turn.take.onset_over_talk(self._past)
+            if onset is not None:
                 yield from self._interrupt(self.turn, onset)
         elif frame.energy and (self.held or frame.number * FRAME_SECONDS <= self._awake_until):
             self._begin(frame.number)
@@ -164,8 +190,8 @@ class _Session:
             yield from self._end(self.turn)
         yield from self._release()
 
-    def _begin(self, onset: int, start: int | None = None) -> None:
-        take = Take(self.settings, self._past, max(onset, self._past[0].number), start is not None)
+    def _begin(self, onset: int, start: int | None = None, over_talk: bool = False) -> None:
+        take = Take(self.settings, self._past, max(onset, self._past[0].number), over_talk)
         self.turn = _Turn(self._listener.recognizer, take, start)
 
     def _wake(self, hits: Iterable[Hit]) -> Iterator[Utterance]:
@@ -176,21 +202,21 @@ class _Session:
 
     def _interrupt(self, turn: _Turn, onset: int) -> Iterator[Utterance]:
         """A louder speaker takes over, and the quieter one is rejected unheard."""
-        yield from self._release()
-        if not self._watch:
+        if not self._watch and onset - turn.take.onset >= in_frames(self.settings.pause):
+            yield from self._release()
             frames = turn.take.frames[: onset - turn.take.first]
-            yield turn.utterance(frames, onset * FRAME, whole=False)
-        self._begin(onset)
+            yield turn.utterance(frames, turn.take, whole=False)
+        self._begin(onset, over_talk=True)
 
     def _end(self, turn: _Turn) -> Iterator[Utterance]:
         take, held, self.turn = turn.take, self.held, None
-        utterance = turn.utterance(take.frames, take.end, take.is_whole and self._is_intact(take))
+        utterance = turn.utterance(take.frames, take, turn.is_whole and self._is_intact(take))
         if turn.follows_wake and utterance.result.reason == "no_speech":
             return
         until = take.last_heard + in_frames(self.settings.hesitation)
         if held and (count := -(-take.end // FRAME) - held.turn.take.first) <= len(held.frames):
             whole = self._is_intact(held.turn.take)
-            joined = held.turn.utterance(held.frames[:count], take.end, whole)
+            joined = held.turn.utterance(held.frames[:count], take, whole)
             if joined.result.accepted:
                 self.held, utterance = None, joined
             elif _is_unfinished(joined) and not utterance.result.accepted:
