@@ -14,7 +14,9 @@ from olgm.errors import OlgmError
 FRAME_SECONDS = FRAME / RATE
 SUSTAINED = 3  # frames that must reach a level for it to be the speaker's, and not a click's
 FAINT = 10 ** (-9 / 10)  # of that level
-OTHER_TALK = 16  # frames of faint speech, with no louder one between, that are another talker's
+# Frames of faint speech, with no louder one between, that show another talker. After the speaker
+# it takes more, or a sentence that trails off would lose its end.
+TALK_BEFORE, TALK_AFTER = 16, 80
 SOFT_WORD = 0.5  # seconds; over talk, the margins have room for one
 
 
@@ -82,17 +84,21 @@ class Take:
             self._last_own, self._faint = frame.number, 0
         else:
             self._faint += 1
-            self.over_talk |= self._faint >= 2 * OTHER_TALK  # a soft last word must not pass for it
+            self.over_talk |= self._faint >= TALK_AFTER
 
     def onset_over_talk(self, past: Sequence[Frame]) -> int | None:
         """Where the speaker began, if it now turns out that a much quieter one came before."""
-        onset, faint = self._latest, 0
-        for frame in reversed(past) if self._rose else ():
+        onset = self.onset_after_talk(past, self._latest) if self._rose else None
+        return onset if onset is not None and onset >= self.onset + self.over_talk else None
+
+    def onset_after_talk(self, past: Sequence[Frame], onset: int) -> int | None:
+        """The start of the loud frames that lead up to `onset`, if faint talk came before them."""
+        faint = 0
+        for frame in [each for each in reversed(past) if each.energy and each.number <= onset]:
             if self._is_own(frame.energy):
                 onset, faint = frame.number if onset - frame.number < self._pause else onset, 0
-            faint += frame.energy > 0 and not self._is_own(frame.energy)
-            if faint >= OTHER_TALK and onset - frame.number >= self._pause:
-                return onset if onset >= self.onset + self.over_talk else None
+            elif (faint := faint + 1) >= TALK_BEFORE and onset - frame.number >= self._pause:
+                return onset
         return None
 
     @property

@@ -192,6 +192,8 @@ class _Session:
 
     def _begin(self, onset: int, start: int | None = None, over_talk: bool = False) -> None:
         take = Take(self.settings, self._past, max(onset, self._past[0].number), over_talk)
+        if start is not None:
+            take.over_talk = take.onset_after_talk(self._past, take.onset) is not None
         self.turn = _Turn(self._listener.recognizer, take, start)
 
     def _wake(self, hits: Iterable[Hit]) -> Iterator[Utterance]:
