@@ -107,7 +107,7 @@ def test_endless_speech_is_rejected_whole_and_not_kept(listener, clips):
     held = []
 
     def chunks():
-        for _ in range(12):
+        for _ in range(15):
             yield clips["lights-on"]
             held.append(tracemalloc.get_traced_memory()[0])
         tracemalloc.stop()
@@ -118,7 +118,7 @@ def test_endless_speech_is_rejected_whole_and_not_kept(listener, clips):
     assert (endless.result.accepted, endless.result.hypotheses) == (False, [])
     assert endless.end > 12
     assert texts([after]) == ["lights on"]
-    assert held[-1] - held[2] < 30_000  # half a second of samples
+    assert held[-1] - held[5] < 30_000  # half a second of samples, once the recent past is full
 
 
 @pytest.mark.parametrize("samples", [np.zeros(0), np.zeros(10), np.zeros(3 * RATE), hiss(3)])

@@ -19,6 +19,7 @@ from olgm.errors import OlgmError
 from olgm.recognition.endpointing import FRAME_SECONDS, Endpointing, Frame, Take, in_frames
 from olgm.recognition.recognizer import Recognizer, Stream, observe
 from olgm.recognition.spotting.spotter import Hit, Spotter, Watch
+from olgm.verifier.explaining import is_unfinished
 
 __all__ = ["Endpointing", "Listener", "Utterance"]
 
@@ -132,7 +133,10 @@ class _Turn:
         recognizer, step = self._recognizer, self._recognizer.model.frame_seconds
         context = round(max(self._start - origin, 0) / RATE / step)
         observations = observe(recognizer.model, (samples, RATE))[context:]
-        result = recognizer.verifier.verify(recognizer.compiled.evidence(observations))
+        evidence = recognizer.compiled.evidence(observations)
+        result = recognizer.verifier.verify(evidence)
+        if result.reason == "poor_match" and is_unfinished(evidence):  # whatever else is wrong
+            result = replace(result, reason="no_complete_sentence")
         hypotheses = [_shifted(each, origin / RATE + context * step) for each in result.hypotheses]
         return replace(result, hypotheses=hypotheses)
 
@@ -221,11 +225,11 @@ class _Session:
             joined = held.turn.utterance(held.frames[:count], take, whole)
             if joined.result.accepted:
                 self.held, utterance = None, joined
-            elif _is_unfinished(joined) and not utterance.result.accepted:
+            elif _may_go_on(joined) and not utterance.result.accepted:
                 self.held = held._replace(utterances=[*held.utterances, utterance], until=until)
                 return
         yield from self._release()
-        if _is_unfinished(utterance):
+        if _may_go_on(utterance):
             self.held = _Held(turn, take.every_frame(), [utterance], until)
             return
         if self._watch and utterance.result.accepted:
@@ -243,7 +247,7 @@ class _Session:
         return not self._timeline.lost_between(earliest, (now + 1) / RATE)  # resampling rounds
 
 
-def _is_unfinished(utterance: Utterance) -> bool:
+def _may_go_on(utterance: Utterance) -> bool:
     return utterance.result.reason == "no_complete_sentence" and bool(utterance.result.hypotheses)
 
 

@@ -35,10 +35,15 @@ def reason(evidence: Evidence, accepts: Callable[[Evidence], bool]) -> Reason:
         spoken = sum(n for n, word in zip(path.frames, path.word, strict=True) if word >= 0)
         if evidence.speech_frames is not None and evidence.speech_frames < QUIET * spoken:
             return "no_speech"
-        shortfall = -sum(path.gaps.get("best", path.gaps["active_best"]))
-        if evidence.unfinished > max(shortfall / 2, close_gap):
-            return "no_complete_sentence"
-    return "poor_match"
+    return "no_complete_sentence" if is_unfinished(evidence) else "poor_match"
+
+
+def is_unfinished(evidence: Evidence) -> bool:
+    """Whether the mere start of a sentence fits far better than any whole one."""
+    if not (path := evidence.path):
+        return False
+    shortfall = -sum(path.gaps.get("best", path.gaps["active_best"]))
+    return evidence.unfinished > max(shortfall / 2, _close_gap(evidence))
 
 
 def misheard(evidence: Evidence, hypotheses: list[Hypothesis]) -> list[Misheard]:
