@@ -5,12 +5,10 @@
 OLGM_SOURCES is the folder that docs/model.md describes. Slow scores are kept in --cache.
 """
 
-import copy
 import json
 import os
 import subprocess
 import sys
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -25,6 +23,7 @@ from benchmarks.spotting_audio import CONDITIONS, RATE, Trial, blocks, other_tal
 from benchmarks.spotting_peers import Detection, Peer
 from benchmarks.tables import percent, print_table
 from olgm import Grammar, Hit, Spotter, load_model
+from olgm.acoustic.phones.model import PhoneModel
 from olgm.acoustic.phones.sizes import SIZES
 from olgm.arrays import Floats
 from olgm.data.manifest import Clip
@@ -61,11 +60,11 @@ class Bench:
         self.hours = len(self.talk) / RATE / 3600
         # Several spotters hear each trial in turn, and mostly through the same windows.
         self._windows: dict[int, Floats] = {}
-        self._thrifty = copy.copy(self.model)
+        self._thrifty = PhoneModel(SIZES[model])
         self._thrifty.network = self.model.network._replace(forward=self._remembered)
 
     def _remembered(self, samples: Floats) -> Floats:
-        if (key := zlib.crc32(samples)) not in self._windows:
+        if (key := hash(samples.tobytes())) not in self._windows:
             self._windows[key] = self.model.network.forward(samples)
         return self._windows[key]
 

@@ -20,7 +20,8 @@ from olgm.recognition.spotting.hearing import settled_scores
 from olgm.recognition.spotting.talk import store_talk
 from scripts.acoustic.recorded import trimmed, unlabelled, volunteers
 
-CLIPS = {"neural": 1200, "small": 1700}  # as many as fit in a megabyte
+CLIPS = 1700  # a little over two hours
+MAX_BYTES = 1_000_000
 LEVEL = 0.05  # the root mean square of every clip
 
 
@@ -44,11 +45,12 @@ def unbroken_talk(clips: Sequence[Path]) -> Iterator[Floats]:
 @click.argument("models", nargs=-1, type=click.Choice(list(SIZES)))
 def main(sources: Path, models: tuple[str, ...]) -> None:
     for name in models or SIZES:
-        model, talk = shared(SIZES[name]), unbroken_talk(spare_clips(sources)[: CLIPS[name]])
+        model, talk = shared(SIZES[name]), unbroken_talk(spare_clips(sources)[:CLIPS])
         scores = np.concatenate([*settled_scores(model.network, talk)])
-        path = store_talk(SIZES[name], scores)
+        while (size := (path := store_talk(SIZES[name], scores)).stat().st_size) > MAX_BYTES:
+            scores = scores[: int(0.98 * len(scores) * MAX_BYTES / size)]
         hours = len(scores) * model.frame_seconds / 3600
-        click.echo(f"{path.name}: {hours:.2f} hours in {path.stat().st_size:,} bytes")
+        click.echo(f"{path.name}: {hours:.2f} hours in {size:,} bytes")
 
 
 if __name__ == "__main__":

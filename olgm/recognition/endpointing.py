@@ -92,9 +92,12 @@ class Take:
         return onset if onset is not None and onset >= self.onset + self.over_talk else None
 
     def onset_after_talk(self, past: Sequence[Frame], onset: int) -> int | None:
-        """The start of the loud frames that lead up to `onset`, if faint talk came before them."""
-        faint = 0
+        """The start of the loud frames that lead up to `onset`, if faint talk ran into them."""
+        faint, later = 0, onset
         for frame in [each for each in reversed(past) if each.energy and each.number <= onset]:
+            if later - frame.number > self._pause:
+                break
+            later = frame.number
             if self._is_own(frame.energy):
                 onset, faint = frame.number if onset - frame.number < self._pause else onset, 0
             elif (faint := faint + 1) >= TALK_BEFORE and onset - frame.number >= self._pause:

@@ -104,11 +104,9 @@ class _Turn:
         """Pass on the words so far, unless they were already reported."""
         if not (self.is_whole and (new := self.take.frames[self._fed :])):
             return
-        self._stream, self._fed = (
-            self._stream or self._recognizer.stream(RATE),
-            self._fed + len(new),
-        )
+        self._stream = self._stream or self._recognizer.stream(RATE)
         self._stream.feed(_joined(new))
+        self._fed += len(new)
         if (words := self._stream.partial()) and words.text not in ("", self._reported):
             self._reported = words.text
             on_partial(_shifted(words, self._start / RATE))

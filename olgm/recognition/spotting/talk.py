@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +33,7 @@ class Talk(NamedTuple):
         return (np.negative(each, dtype=np.float32) for each in in_pieces(self.costs, model))
 
 
-def in_pieces(scores: NDArray[np.generic], model: AcousticModel) -> list[NDArray[np.generic]]:
+def in_pieces(scores: NDArray[Any], model: AcousticModel) -> list[NDArray[Any]]:
     count = round(len(scores) * model.frame_seconds / PIECE_SECONDS)
     return np.array_split(scores, max(count, 1))
 
