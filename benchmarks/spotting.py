@@ -147,7 +147,7 @@ def report_hits(bench: Bench) -> None:
         f"{len(bench.trials) // len(CONDITIONS)} recordings, and {bench.hours:.1f} hours of other "
         f"talk, with the model {bench.model.name}. The thresholds are the spotter's own.",
         ["Grammar", "Stated rate", "False alarms", *CONDITIONS],
-        ([", ".join(g), rate, *_row(bench, g, rate)] for rate in RATES for g in grammars),
+        ([", ".join(g), rate, *_row(bench, g, rate)] for rate in (*RATES, 1, 2) for g in grammars),
     )
     rows = []
     for name in CONDITIONS:

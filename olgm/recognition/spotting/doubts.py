@@ -16,7 +16,6 @@ from olgm.search.anchors import Stretch
 
 RUNNERS = 4
 CLOSE = 1.5  # nats within which another meaning makes a match ambiguous
-BEATEN = 8.0  # nats by which a word of the language may beat one of the sentence
 LONGEST_PAUSE = 1.5  # seconds between two words
 LEAD_IN, LEAD_OUT = 0.4, 0.08  # seconds, in which a negation or a word's ending may lie
 TALK_COST = 1.0  # nats for each sound of the lead-in that a rival leaves unexplained
@@ -37,7 +36,7 @@ class Doubts:
         return (
             max(pauses, default=0) > LONGEST_PAUSE * self._rate
             or self._is_unclear(match, scores)
-            or self._has_rival(match, scores)
+            or self._is_opposed(match, scores)
         )
 
     def _is_unclear(self, match: Match, scores: Floats) -> bool:
@@ -52,16 +51,15 @@ class Doubts:
         close = (other for other in others if other.score > best.score - CLOSE)
         return not all(self._language.same(meaning(best.words), meaning(o.words)) for o in close)
 
-    def _has_rival(self, match: Match, scores: Floats) -> bool:
+    def _is_opposed(self, match: Match, scores: Floats) -> bool:
+        """Whether a word lost to its opposite, to another number, or to itself after a negation."""
         first = max(match.start - round(LEAD_IN * self._rate), 0)
         starts = [first, *(end for _, end in match.spans[:-1])]
         ends = [*(start for start, _ in match.spans[1:]), match.end + round(LEAD_OUT * self._rate)]
         scores = scores.copy()
         lead_in = scores[first : match.start, BLANK]
         np.maximum(lead_in, -TALK_COST, out=lead_in)
-        for place, (start, end) in enumerate(zip(starts, ends, strict=True)):
-            stretch = Stretch(scores[start:end], None, math.inf)
-            rival, opposed = self._language.contest(match.words, place, stretch)
-            if opposed or rival.margin < -BEATEN:
-                return True
-        return False
+        stretches = (
+            Stretch(scores[a:b], None, math.inf) for a, b in zip(starts, ends, strict=True)
+        )
+        return any(self._language.contest(match.words, *each)[1] for each in enumerate(stretches))

@@ -28,7 +28,7 @@ from olgm.recognition.spotting.thresholds import Thresholds
 
 FALSE_ALARMS = 0.5
 QUICK_HOP = 5 * FRAME  # samples between windows while a sentence may be under way; it divides HOP
-ALERT = 6.5  # the score of such a start, which takes three sounds
+ALERT = 4.0  # the score of such a start, which takes two sounds
 # Seconds.
 SETTLING = 0.12  # heard after a sentence before it counts
 GOING_ON = 0.6  # the same, where it is also the start of a longer one
