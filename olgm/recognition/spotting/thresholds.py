@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Iterator
 from heapq import nlargest
 from itertools import islice
-from numbers import Real
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from olgm.grammar.text import Words
 from olgm.recognition.spotting.keywords import PHONE_REWARD, KeywordSearch
 from olgm.recognition.spotting.talk import stored_talk
 
-FEWEST_ALARMS, MOST_ALARMS = 0.01, 50
+FEWEST, MOST = 0.01, 50  # false alarms an hour
 FEW = 12  # sentences, of which each can have a threshold of its own without a slow start
 PEAKS = 8  # of the stored talk, from which rarer scores are foretold
 # A match becomes e times as rare when the square root of its shortfall, the nats by which it trails
@@ -40,12 +39,9 @@ class Thresholds:
         search: KeywordSearch,
         false_alarms: float,
     ) -> None:
-        if not isinstance(false_alarms, Real) or not (
-            FEWEST_ALARMS <= float(false_alarms) <= MOST_ALARMS
-        ):
+        if not (isinstance(false_alarms, int | float) and FEWEST <= false_alarms <= MOST):
             raise OlgmError(
-                f"false_alarms is {false_alarms!r}; use a number an hour, from {FEWEST_ALARMS} to "
-                f"{MOST_ALARMS}"
+                f"false_alarms is {false_alarms!r}; use a number an hour, from {FEWEST} to {MOST}"
             )
         self._grammar, self._spellings, self._rate = grammar, spellings, false_alarms
         self._own: dict[Words, float] = {}
