@@ -72,13 +72,13 @@ def test_a_quieter_talker_does_not_hold_an_utterance_open(listener, clips):
     chunks = iter(np.split(said + radio, range(1600, len(said), 1600)))
     utterances = (u for u in listener.listen((chunks, RATE)) if u.result.accepted)
     assert [next(utterances).result.text for _ in range(2)] == ["lock the front door", TIMER]
-    assert sum(map(len, chunks)) > 5 * RATE
+    assert sum(map(len, chunks)) > 4.5 * RATE
 
 
 def test_the_rest_of_the_quieter_talk_is_no_command(listener, clips):
     """The radio says a command just where the speaker's utterance has ended."""
     radio = 0.1 * np.concatenate([clips["order"], clips["good"], clips["order"]])
-    for pause in (0.6, 0.7, 0.8):
+    for pause in (1.0, 1.1, 1.2):
         said = np.zeros_like(radio)
         said[-round(pause * RATE) - len(clips["lock"]) : -round(pause * RATE)] = clips["lock"]
         parts = hiss(1), radio + said, 0.1 * clips["lights"], hiss(2)

@@ -17,6 +17,7 @@ FAINT = 10 ** (-9 / 10)  # of that level
 # Frames of faint speech, with no louder one between, that show another talker. After the speaker
 # it takes more, or a sentence that trails off would lose its end.
 TALK_BEFORE, TALK_AFTER = 16, 80
+WEAK_EDGES = 0.4  # seconds by which faint sounds at its sides make a pause seem longer
 SOFT_WORD = 0.5  # seconds; over talk, the margins have room for one
 
 
@@ -57,7 +58,9 @@ class Take:
     def __init__(
         self, settings: Endpointing, past: Sequence[Frame], onset: int, over_talk: bool = False
     ) -> None:
-        self._settings, self._pause, self.over_talk = settings, in_frames(settings.pause), over_talk
+        self._settings, self.over_talk = settings, over_talk
+        self._silence = in_frames(settings.pause)
+        self._lull = in_frames(settings.pause + WEAK_EDGES)  # the same, between loud frames
         self.onset = self._latest = self._last_speech = self._last_own = onset
         self.first = max(onset - in_frames(self._margin(settings.before)), past[0].number)
         self._loudest: list[float] = []
@@ -95,12 +98,12 @@ class Take:
         """The start of the loud frames that lead up to `onset`, if faint talk ran into them."""
         faint, later = 0, onset
         for frame in [each for each in reversed(past) if each.energy and each.number <= onset]:
-            if later - frame.number > self._pause:
+            if later - frame.number > self._silence:
                 break
             later = frame.number
             if self._is_own(frame.energy):
-                onset, faint = frame.number if onset - frame.number < self._pause else onset, 0
-            elif (faint := faint + 1) >= TALK_BEFORE and onset - frame.number >= self._pause:
+                onset, faint = frame.number if onset - frame.number < self._lull else onset, 0
+            elif (faint := faint + 1) >= TALK_BEFORE and onset - frame.number >= self._lull:
                 return onset
         return None
 
@@ -136,6 +139,10 @@ class Take:
     def is_cut(self) -> bool:
         """Whether it is the rest of speech that was already under way."""
         return self._is_own(self._earlier)
+
+    @property
+    def _pause(self) -> int:
+        return self._lull if self.over_talk else self._silence
 
     def _margin(self, seconds: float) -> float:
         return max(seconds, SOFT_WORD) if self.over_talk else seconds

@@ -28,6 +28,7 @@ ROOM_SECONDS = 2.0  # kept, beyond a pause and a margin, to notice a quieter tal
 TIGHT = 0.1
 TIGHT2 = 0.2
 TIGHT_BEFORE, TIGHT_AFTER = 0.1, 0.2  # seconds around the loud frames, which leave other talk out
+PLAUSIBLE = 0.1  # the confidence of a sentence with those margins' words that casts doubt
 WAKE_SECONDS = 4.0  # kept, to hear a wake phrase again with the command that follows it
 WAKE_TAIL = 0.1  # seconds after a wake phrase's end that are still its own
 
@@ -141,7 +142,8 @@ class _Turn:
 
 def _agreed(wide: Result, tight: Result) -> Result:
     """The margins over talk may hold the speaker's soft words, or else the other talker's."""
-    if wide.accepted and tight.accepted and wide.text != tight.text:
+    plausible = wide.accepted or wide.confidence > PLAUSIBLE
+    if plausible and tight.accepted and wide.hypotheses[0].text != tight.text:
         hypotheses = [tight.hypotheses[0], wide.hypotheses[0]]
         return Result(False, "", {}, 0.5, "ambiguous", hypotheses, model=tight.model)
     return wide if wide.accepted else tight
