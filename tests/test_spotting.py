@@ -237,6 +237,12 @@ def test_a_model_with_no_stored_talk_is_refused():
         olgm.Spotter(olgm.Grammar.from_phrases(["jarvis"]), model="sphinx")
 
 
+def test_a_wildcard_is_refused():
+    grammar = olgm.Grammar.from_jsgf("#JSGF V1.0; grammar g; public <a> = call <GARBAGE> now;")
+    with pytest.raises(olgm.OlgmError, match="wildcard"):
+        olgm.Spotter(grammar, model="small")
+
+
 def run(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)))
 

@@ -25,6 +25,7 @@ from olgm.recognition.spotting.doubts import LEAD_IN, Doubts
 from olgm.recognition.spotting.hearing import HOP, Hearing
 from olgm.recognition.spotting.keywords import KeywordSearch, Match
 from olgm.recognition.spotting.thresholds import Thresholds
+from olgm.search.graph import WILDCARD
 
 FALSE_ALARMS = 0.5
 QUICK_HOP = 5 * FRAME  # samples between windows while a sentence may be under way; it divides HOP
@@ -67,6 +68,11 @@ class Spotter:
                 "neural or small"
             )
         self.model, self.grammar = model, model.read(grammar, dictionary)
+        if WILDCARD in self.grammar.network.words:
+            raise OlgmError(
+                f"grammar: a wildcard such as {WILDCARD} cannot be spotted; remove it, since any "
+                "speech may surround a sentence already"
+            )
         spellings = model.spell(self.grammar.words, dictionary)
         self.graph = model.graph(self.grammar, spellings)
         self.search = KeywordSearch(self.graph, model)
