@@ -276,14 +276,14 @@ def test_evaluate_counts_misses_and_alarms_and_compares_fillers(clips, unbroken,
     rows = [
         ("lock-the-front-door", "", "front door"),
         ("lock-the-front-door", "valid", "lock the front door"),
-        ("lights-on", "valid", "front door"),  # a miss
+        ("lights-on", "valid", "front door"),  # another sentence is found, so a miss
         ("order-a-large-pizza", "speech", ""),
         ("lock-the-front-door", "speech", "lock the front door"),  # it was said, so no alarm
         ("turn-off-the-kitchen-lights", "speech", ""),
     ]
     for name, samples in clips.items():
         soundfile.write(tmp_path / f"{name}.wav", samples, RATE)
-    (tmp_path / "phrases.txt").write_text("front door\n")
+    (tmp_path / "phrases.txt").write_text("front door\nlights on\n")
 
     def evaluate(rows, *options):
         with (tmp_path / "clips.csv").open("w", newline="") as file:
