@@ -28,7 +28,7 @@ def c_host(verifier: olgm.Verifier, folder: Path, count: int) -> Iterator[Verdic
     subprocess.run(build, cwd=folder, check=True)
     run = ["./decoder", "graph.txt", *map(str, range(count))]
     for line in subprocess.check_output(run, cwd=folder, text=True).splitlines():
-        _, words, verdict, confidence = line.split("\t")
+        _, words, verdict, confidence, _ = line.split("\t")
         yield words, verdict == "accepted", float(confidence)
 
 
@@ -51,10 +51,10 @@ def cells(grammar: olgm.Grammar, clips: Sequence[Clip], verdicts: Iterator[Verdi
     return list(map(percent, events))
 
 
-def rows(speech: Path, folder: Path, step: int) -> Iterator[list[str]]:
-    for model in ("neural", "sphinx"):
+def rows(speech: Path, folder: Path, step: int, models: Sequence[str]) -> Iterator[list[str]]:
+    for model in models:
         for task in (speech / "tasks" / name for name in ("commands", "coffee-near-miss")):
-            recognizer = olgm.Recognizer(next(task.glob("grammar.*")), model=model)
+            recognizer = olgm.Recognizer(next(task.glob("grammar.*")), model=model, padding=False)
             clips = read_manifest(task / "test.csv")[::step]
             prepare.write_graph(recognizer, folder / "graph.txt")
             for number, clip in enumerate(clips):
@@ -62,7 +62,7 @@ def rows(speech: Path, folder: Path, step: int) -> Iterator[list[str]]:
             fitted = fit_verifier(
                 decode_clips(read_manifest(task / "fit.csv")[::step], recognizer), false_accept=0.02
             )
-            generic = olgm.Verifier.default("ctc" if model == "neural" else "gmm")
+            generic = olgm.Verifier.default("gmm" if model == "sphinx" else "ctc")
             hosts = {
                 "olgm's recognizer": own(recognizer, clips),
                 "C, the model's verifier": c_host(recognizer.verifier, folder, len(clips)),
@@ -76,15 +76,17 @@ def rows(speech: Path, folder: Path, step: int) -> Iterator[list[str]]:
 @click.command(help=__doc__)
 @click.option("--speech", type=Path, envvar="OLGM_SPEECH", required=True)
 @click.option("--step", default=1, help="Take every so-manyth clip.")
-def main(speech: Path, step: int) -> None:
+@click.option("--model", "models", multiple=True, default=["neural", "sphinx"])
+def main(speech: Path, step: int, models: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         print_table(
             "A decoder in C",
-            "The host is `examples/speech/decoder.c`, which finds one path and offers no rivals. "
+            "The host is `examples/speech/decoder.c`, which gives each word's margin and no "
+            "neighbours. "
             "Each verifier is set to 2%. The verifier of the neural model's kind is `ctc`, "
             "which was not fitted on it.",
             ["Task and model", "Host", "right@5", "Accepted and right", "Other speech accepted"],
-            rows(speech, Path(folder), step),
+            rows(speech, Path(folder), step, models),
         )
 
 

@@ -51,7 +51,8 @@ def memory(rows: int) -> None:
 
 @main.command()
 @click.option("--speech", type=FOLDER, envvar="OLGM_SPEECH", show_envvar=True, required=True)
-def clips(speech: Path) -> None:
+@click.option("--model", help="[default: neural]")
+def clips(speech: Path, model: str | None) -> None:
     """Fit on some speakers of each fit.csv and judge on the others. test.csv is not read."""
     click.echo("### Fitting on a few recordings\n\nEach verifier is set to 5%, and judged on other")
     click.echo(
@@ -60,11 +61,11 @@ def clips(speech: Path) -> None:
     click.echo(
         "| Task | Clips | FAR@5 | right@5 | Accepted impostors | Accepted and right |", nl=False
     )
-    click.echo(" Calibration error, % |")
-    click.echo("| --- |" + " ---: |" * 6)
+    click.echo(" Calibration error, % | Fits within 5%, % |")
+    click.echo("| --- |" + " ---: |" * 7)
     for task in TASKS:
         folder = speech / "tasks" / task
-        recognizer = Recognizer(next(folder.glob("grammar.*")))
+        recognizer = Recognizer(next(folder.glob("grammar.*")), model=model)
         examples = decode_clips(read_manifest(folder / "fit.csv"), recognizer)
         shipped = recognizer.verifier.at(false_accept=0.05)
         rows = {"0": [rates(shipped, test) for _, test in splits(examples)]}
@@ -90,11 +91,11 @@ def splits(examples: Sequence[Example]) -> Iterator[tuple[list[Example], list[Ex
 
 def fits(examples: Sequence[Example], size: int | None) -> Iterator[Verifier]:
     if size is None:
-        yield fit_verifier(examples).verifier
+        yield fit_verifier(examples, false_accept=0.05).verifier
     elif size < 0.8 * len(examples):
         for seed in range(DRAWS):
             chosen = np.random.default_rng(seed).choice(len(examples), size, replace=False)
-            yield fit_verifier([examples[i] for i in chosen]).verifier
+            yield fit_verifier([examples[i] for i in chosen], false_accept=0.05).verifier
 
 
 def rates(verifier: Verifier, test: Sequence[Example]) -> list[float]:
@@ -102,7 +103,8 @@ def rates(verifier: Verifier, test: Sequence[Example]) -> list[float]:
     metrics = error_rates(dataset.labels, Verdicts.on(dataset, verifier))
     own = metrics.operating
     figures = metrics.far_at_5, metrics.right_at_5, own.far[dataset.labels.impostor_kind], own.right
-    return [rate.value for rate in (*figures, metrics.calibration_error)]
+    values = [rate.value for rate in (*figures, metrics.calibration_error)]
+    return [*values, values[2] <= 0.05]
 
 
 if __name__ == "__main__":

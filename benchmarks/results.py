@@ -26,6 +26,7 @@ PARTS = {
     "rejection": "benchmarks.rejection --pictures docs",
     "embedding": "benchmarks.embedding",
     "hosts": "benchmarks.hosts",
+    "transcripts": "benchmarks.transcripts",
     "kaldi": "benchmarks.kaldi",
     "fitting": "benchmarks.fitting clips",
     "fitting-memory": "benchmarks.fitting memory",

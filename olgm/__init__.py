@@ -26,6 +26,7 @@ _LAZY = {
     "Segment": "core.tracker",
     "Spotter": "recognition.spotting.spotter",
     "Stream": "recognition.recognizer",
+    "Tokens": "grammar.ctc",
     "Units": "search.settings",
     "Utterance": "recognition.listening",
     "Verifier": "verifier",
@@ -33,6 +34,7 @@ _LAZY = {
     "Word": "core.evidence",
     "load_model": "acoustic",
     "verify": "hosts.text",
+    "verify_ctc": "hosts.ctc",
 }
 
 if TYPE_CHECKING:
@@ -42,6 +44,8 @@ if TYPE_CHECKING:
     from olgm.core.tracker import GarbageTracker, Segment
     from olgm.errors import OlgmError
     from olgm.grammar import Grammar
+    from olgm.grammar.ctc import Tokens
+    from olgm.hosts.ctc import verify_ctc
     from olgm.hosts.text import verify
     from olgm.recognition.endpointing import Endpointing
     from olgm.recognition.listening import Listener, Utterance
@@ -82,6 +86,7 @@ __all__ = [
     "Segment",
     "Spotter",
     "Stream",
+    "Tokens",
     "Units",
     "Utterance",
     "Verifier",
@@ -90,6 +95,7 @@ __all__ = [
     "get_include",
     "load_model",
     "verify",
+    "verify_ctc",
 ]
 
 

@@ -11,7 +11,7 @@ from olgm.training import lda
 from olgm.training.calibration import calibrate
 from olgm.training.classifier import GarbageClassifier
 from olgm.training.folds import assign_folds
-from olgm.training.rates import choose_threshold, observed_rate
+from olgm.training.rates import choose_threshold, independent_examples, observed_rate
 
 
 def sample(count, seed=0):
@@ -81,12 +81,29 @@ def test_a_column_that_gives_the_class_away_is_used():
 
 
 @pytest.mark.parametrize("rate", ["false_accept", "false_reject"])
-def test_the_stated_rate_holds_on_new_data(rate):
+@pytest.mark.parametrize("count", [150, 600])
+def test_the_stated_rate_holds_on_new_data(rate, count):
+    """With enough examples it does on average, and with few it does nine times in ten."""
     values, valid = sample(20_000, seed=1000)
     counted = valid == (rate == "false_reject")
-    fits = [GarbageClassifier(0.05, **{rate: 0.1}).fit(*sample(150, seed)) for seed in range(60)]
-    errors = [np.mean(fit.predict(values[counted]) != valid[counted]) for fit in fits]
-    assert np.mean(errors) == pytest.approx(0.1, abs=0.015)
+    fits = [GarbageClassifier(0.05, **{rate: 0.1}).fit(*sample(count, seed)) for seed in range(30)]
+    errors = np.array([np.mean(fit.predict(values[counted]) != valid[counted]) for fit in fits])
+    if count == 600:
+        assert errors.mean() == pytest.approx(0.1, abs=0.015)
+    else:
+        assert np.mean(errors <= 0.1) >= 0.8
+        assert errors.mean() > 0.04
+
+
+@pytest.mark.parametrize(("speakers", "each"), [(15, 1), (60, 1), (300, 1), (10, 30), (30, 10)])
+def test_few_examples_give_a_threshold_that_holds_nine_times_in_ten(speakers, each):
+    random, held = np.random.default_rng(0), []
+    voices = np.repeat(np.arange(speakers), each)
+    for _ in range(400):
+        scores = 0.5 * random.normal(size=speakers)[voices] + random.normal(size=len(voices))
+        worth = independent_examples(scores, list(map(str, voices)))
+        held.append(norm.cdf(choose_threshold(scores, scores, 0.02, None, worth), 0, 1.25**0.5))
+    assert 0.86 <= np.mean(np.array(held) <= 0.02) <= 0.985
 
 
 def test_calibration_recovers_known_odds():

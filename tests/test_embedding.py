@@ -14,8 +14,10 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 import olgm
+from examples.speech import prepare
 from olgm.cli import main
 from olgm.core.discriminant import Hidden
+from olgm.features import word_margins
 from olgm.hosts.export import c_header
 
 JUDGE = """
@@ -140,22 +142,42 @@ def test_the_c_decoder_on_speech_agrees_with_python(examples, tmp_path):
     features = [*shipped.features, "heard: door", "heard: lock", "heard: the", "heard: front"]
     verifier = replace(shipped, features=features, weights=[*shipped.weights, 1, 2, 3, 4])
     program = compiled(tmp_path, verifier, (examples / "speech/decoder.c").read_text())
-    decoder = olgm.Recognizer(examples / "home.jsgf").compiled.decoder
+    recognizer = olgm.Recognizer(examples / "home.jsgf", padding=False)
+    decoder = recognizer.compiled.decoder
+    facts = {word: rest for word, *rest in prepare.word_rows(recognizer.grammar.network)}
     for scores in tmp_path.glob("*.f32"):
         line = subprocess.check_output([program, tmp_path / "graph.txt", scores], text=True)
         evidence = decoder.decode(np.fromfile(scores, "f4").reshape(-1, decoder.columns))
-        count = len(evidence.choices)
+        # Here the margins come from the N best, and there from searching again.
+        own = [facts[word.word] for word in evidence.hypotheses[0].words]
+        leads = word_margins(replace(evidence, synonyms=[]))
         result = verifier.verify(
             replace(
-                evidence, contests=[], decoyed=[], margins=[np.inf] * count,
-                choices=[len(decoder.graph.words)] * count,
+                evidence, contests=[], opposed=[], choices=[choices for choices, _ in own],
+                margins=np.where([filler for _, filler in own], np.inf, leads).tolist(),
             )
         )  # fmt: skip
-        _, words, verdict, confidence = line.split("\t")
+        _, words, verdict, confidence, each = line.split("\t")
         assert (verdict == "accepted") == result.accepted
-        if result.confidence > 0.01:  # a poor path has many equals
-            assert words.split() == [word.word for word in result.hypotheses[0].words]
+        if result.accepted:  # a poor path has many equals
+            heard = result.hypotheses[0].words
+            assert words.split() == [word.word for word in heard]
             assert float(confidence) == pytest.approx(result.confidence, rel=1e-3)
+            expected = [1 - word.confidence for word in heard]
+            assert 1 - np.array(each.split(), float) == pytest.approx(expected, rel=0.02, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "expected"),
+    [("ctc", [], "ctc 0.02"), ("small", ["--false-accept", "4%"], "olgm-en-2-small 0.04")],
+)
+def test_a_header_records_its_model_and_rate(tmp_path, name, options, expected):
+    header = CliRunner().invoke(main, ["export", name, *options]).stdout
+    source = """#include <stdio.h>
+        int main(void) { printf("%s %g", VERIFIER_MODEL, VERIFIER_FALSE_ACCEPT); }"""
+    command = ["cc", "-I", olgm.get_include(), "-xc", "-", "-o", tmp_path / "main"]
+    subprocess.run(command, input=header + source, text=True, check=True)
+    assert subprocess.check_output(tmp_path / "main", text=True) == expected
 
 
 @pytest.mark.parametrize("name", ["generic", "ctc", "neural", "sphinx", "nvidia/parakeet-ctc-0.6b"])

@@ -38,13 +38,15 @@ def table(count, seed):
 
 @pytest.mark.parametrize("fit_set", [True, False])
 def test_equal_errors_are_those_of_theory(fit_set):
-    methods = fit_methods(table(2000, 0)) if fit_set else None
-    measured = evaluate(table(4000, 1), methods).summary.methods
+    methods = fit_methods(table(2000, 0), false_accept=0.05) if fit_set else None
+    measured = evaluate(table(4000, 1), methods, false_accept=0.05).summary.methods
     separations = {"on-line garbage": 1.5, "LDA on d": 1.5, "LDA on h": 2, "LDA on d and h": 2.5}
+    separations |= {"column d1": 1.5, "column h2": 2}
     for name, separation in separations.items():
         assert measured[name].equal_error.value == pytest.approx(norm.sf(separation / 2), abs=0.02)
         assert measured[name].operating.far["oov"].value == pytest.approx(0.05, abs=0.025)
         assert measured[name].calibration_error.value < 0.04
+        assert measured[name].auc.value == pytest.approx(norm.cdf(separation / 2**0.5), abs=0.015)
 
 
 def test_with_no_fit_set_nothing_is_judged_on_what_it_was_fitted_to():
@@ -93,7 +95,7 @@ def test_report_terminal_and_overlay(tmp_path):
     page = Page(report.read_text("utf-8"))
     assert MARKUP in page.text
     assert "script" not in page.tags
-    assert len(page.links) == 3
+    assert len(page.links) == 4
     assert all(link.startswith("data:") for link in page.links)
     far = f"{100 * json.loads(printed)['methods']['fitted']['far_at_5']['value']:.1f}"
     assert far in page.text
@@ -153,10 +155,25 @@ def test_an_export_does_not_replace_its_input(exported):
     assert (exported / "clips.csv").read_bytes() == before
 
 
+@pytest.mark.parametrize("edited", [False, True])
+def test_an_export_replaces_only_what_an_export_wrote(exported, tmp_path, edited):
+    arguments = ["evaluate", exported.parent / "scores.csv", "--export", tmp_path / "out"]
+    if edited:
+        shutil.copytree(exported, tmp_path / "out")
+        olgm(*arguments)
+        assert "verifier" not in (tmp_path / "out/overview.tex").read_text()
+    (tmp_path / "out").mkdir(exist_ok=True)
+    (tmp_path / "out/overview.tex").write_text("mine")
+    before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    assert "overview.tex: an export would" in CliRunner().invoke(main, map(str, arguments)).stderr
+    assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
+
+
 @pytest.mark.parametrize(
     "texts",
     [
         {"Lights_On-2.wav": "Lights On", "lights on (3).flac": "lights on", "hello.wav": ""},
+        {f"3.{ending}": "3" for ending in ("mp2", "AC3", "ts", "mkv", "aac", "wma", "sph")},
         {
             "lights-on/3.wav": "lights on",
             "3.wav": "3",

@@ -88,6 +88,27 @@ def test_says_how_many_examples_a_rate_needs(tmp_path):
     assert "Expected on new speakers" in result.stdout
 
 
+@pytest.mark.parametrize(
+    ("valid", "other", "slip"),
+    [
+        *(("accept", other, True) for other in ("accepted", "acept", "Accept.", "valid")),
+        ("in grammar", "in-grammar", True), ("accepted", "accept", True),
+        ("correct", "incorrect", False), ("typical", "atypical", False), ("IV", "OV", False),
+        ("class1", "class2", False), ("1", "-1", False), ("accept", "unsure", False),
+    ],
+)  # fmt: skip
+def test_other_labels_are_listed_and_a_slip_is_refused(tmp_path, valid, other, slip):
+    labels = [valid] * 10 + ["reject"] * 7 + [other] * 3
+    rows = [f"{label},{i + 0.5}" for i, label in enumerate(labels)]
+    (tmp_path / "t.csv").write_text("\n".join(["label,gap", *rows]))
+    result = olgm("fit", tmp_path / "t.csv", "--valid", valid, "-o", tmp_path / "v.json")
+    assert (tmp_path / "v.json").exists() != slip
+    if slip:
+        assert f"line 19, column 'label': {other!r} looks like a slip" in result.stderr
+    else:
+        assert f"out of vocabulary: 'reject' (7), {other!r} (3)." in result.stdout
+
+
 def test_bad_input_is_one_line_and_loses_nothing(tmp_path):
     values, valid = scores(20, 0)
     table = write_table(tmp_path / "fit.csv", values, valid | True)
@@ -139,7 +160,16 @@ def foreign_examples(count, seed):
 @pytest.mark.parametrize("method", ["default", "paper", "paper-d"])
 def test_fits_to_another_decoders_saved_evidence(tmp_path, method):
     save_examples(foreign_examples(200, 0), tmp_path / "fit.jsonl")
-    olgm("fit", tmp_path / "fit.jsonl", "--method", method, "-o", tmp_path / "v.json")
+    olgm(
+        "fit",
+        tmp_path / "fit.jsonl",
+        "--method",
+        method,
+        "--false-accept",
+        0.1,
+        "-o",
+        tmp_path / "v.json",
+    )
     verifier = Verifier.load(tmp_path / "v.json")
     agreed = [verifier.verify(e.evidence).accepted == e.right[0] for e in foreign_examples(200, 1)]
     assert np.mean(agreed) > 0.7

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.stats import binomtest
-from sklearn.metrics import roc_curve
+from sklearn.metrics import log_loss, roc_auc_score, roc_curve
 
 from olgm.evaluation.metrics import Verdicts, compare_with_best, error_rates
 from olgm.training.labels import Labels
@@ -50,6 +50,16 @@ def test_equal_error_agrees_with_scikit_learn():
     )
     expected = np.maximum(accepts, 1 - hits).min()
     assert error_rates(labels, verdicts).equal_error.value == pytest.approx(expected)
+
+
+def test_auc_and_nce_agree_with_scikit_learn():
+    labels, verdicts = sample()
+    spoken, metrics = labels.kinds != "noise", error_rates(labels, verdicts)
+    auc = roc_auc_score(labels.valid[spoken], -np.minimum(verdicts.scores[spoken], 99))
+    assert metrics.auc.value == pytest.approx(auc)
+    own, base = verdicts.confidence, np.full(600, labels.right.mean())
+    nce = 1 - log_loss(labels.right, own) / log_loss(labels.right, base)
+    assert metrics.nce.low < metrics.nce.value == pytest.approx(nce)
 
 
 def test_calibration_error_of_a_worked_example():

@@ -48,10 +48,38 @@ def test_the_wrapper_follows_the_decoders_grammar_and_words(door, examples):
     assert hear(decoder, door) == decoder.result.text == "lock the front door"
 
 
-def test_the_wrapper_under_a_language_model(door):
-    decoder = VerifiedDecoder(pocketsphinx.Decoder(loglevel="FATAL"))
-    hear(decoder, door)
-    assert decoder.result.hypotheses[0].text == decoder.decoder.hyp().hypstr
+@pytest.mark.parametrize("model", [None, "sphinx"])
+def test_under_a_language_model_wrong_words_are_less_sure(door, examples, model):
+    own = pocketsphinx.Decoder(loglevel="FATAL")
+    decoder, confidences = VerifiedDecoder(own, model=model), {True: [], False: []}
+    # Speech that is played backwards gives wrong words, whatever is heard.
+    for clip in (door, examples / "clips/set-a-timer-for-five-minutes.flac"):
+        samples = read_audio(clip, 16000)
+        hear(decoder, (np.concatenate([samples, samples[::-1][: len(samples) // 2]]), 16000))
+        words = decoder.result.hypotheses[0].words
+        assert [word.word for word in words] == own.hyp().hypstr.split()
+        assert decoder.hyp() is None
+        for word in words:
+            confidences[word.word in clip.stem.split("-")].append(word.confidence)
+    assert np.mean(confidences[True]) > np.mean(confidences[False]) + 0.2
+
+
+def test_a_language_model_of_a_few_commands_is_judged_as_a_grammar_is(door, examples, tmp_path):
+    words = ["<s>", "</s>", "lock", "the", "front", "door"]
+    lines = [
+        "\\data\\",
+        "ngram 1=6",
+        "",
+        "\\1-grams:",
+        *(f"-0.8 {w} 0" for w in words),
+        "",
+        "\\end\\",
+    ]
+    (tmp_path / "few.lm").write_text("\n".join(lines) + "\n")
+    decoder = VerifiedDecoder(pocketsphinx.Decoder(lm=str(tmp_path / "few.lm"), loglevel="FATAL"))
+    assert hear(decoder, door) == "lock the front door"
+    assert decoder.result.model == "sphinx-en-us"
+    assert hear(decoder, examples / "clips/order-a-large-pizza.flac") is None
 
 
 def test_the_wrapper_on_real_commands(speech):

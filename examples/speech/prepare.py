@@ -10,6 +10,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import olgm
+from olgm.lexicon.rivals import FILLERS
 from olgm.recognition.recognizer import observe
 
 
@@ -24,7 +25,17 @@ def write_graph(recognizer, path):
     rows = [(len(graph.final), graph.start, len(arcs), len(units.phone), len(graph.words))]
     rows += [arc for arc in arcs if arc[2] >= 0] + sorted(free, key=lambda arc: place[arc[0]])
     rows += [graph.final, *zip(1 * units.silent, 1 * units.opens, 1 * units.anchor, strict=True)]
-    path.write_text("".join(" ".join(map(str, row)) + "\n" for row in [*rows, graph.words]))
+    rows += word_rows(recognizer.grammar.network)
+    path.write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
+
+
+def word_rows(network):
+    """Each word, the most words that the grammar allows where it does, and 1 if it is a filler."""
+    choices = [1] * len(network.words)
+    for words in ({arc.word for arc in arcs} for arcs in network.arcs):
+        for word in words:
+            choices[word] = max(choices[word], len(words))
+    return [(w, n, int(w in FILLERS)) for w, n in zip(network.words, choices, strict=True)]
 
 
 def write_scores(recognizer, audio, path):

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import kaldi_native_fbank as fbank
 import msgspec
 import numpy as np
 from scipy.special import log_softmax
@@ -121,6 +120,10 @@ def _sherpa_feed(session: Any, file: Path) -> _Feed:
             f"{file}: its normalize_type, {normalization[:40]}, is not supported; use a model "
             "whose features are normalized per_feature, or not at all"
         )
+    try:
+        import kaldi_native_fbank as fbank
+    except ImportError as error:
+        raise OlgmError("model: for sherpa-onnx's models, install olgm[sherpa-onnx]") from error
     options = fbank.FbankOptions()
     frame, mel = options.frame_opts, options.mel_opts
     frame.dither, frame.snip_edges, mel.high_freq = 0, False, -400

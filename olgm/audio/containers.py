@@ -21,6 +21,13 @@ from olgm.errors import OlgmError
 # Playlists and protocols are left out, so that a file cannot make FFmpeg open anything else.
 BARE_FORMATS = "mp3,aac,ac3,eac3,mpegts"  # which have no signature
 FORMATS = f"wav,w64,aiff,au,caf,nistsphere,ircam,flac,wv,ogg,mov,matroska,asf,amr,{BARE_FORMATS}"
+ENDINGS = (  # of the names that files in those formats have
+    ".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".au", ".snd", ".caf",
+    ".sph", ".nist", ".sf", ".ircam", ".flac", ".wv", ".ogg", ".oga", ".opus", ".spx", ".m4a",
+    ".m4b", ".mp4", ".mov", ".3gp", ".3ga", ".webm", ".weba", ".mkv", ".mka", ".wma", ".wmv",
+    ".asf", ".amr", ".awb", ".mp3", ".mp2", ".mpga", ".aac", ".ac3", ".eac3",
+    ".ts", ".mts", ".m2ts",
+)  # fmt: skip
 OPTIONS = {"format_whitelist": FORMATS, "protocol_whitelist": "none", "max_probe_packets": "1"}
 LIVE_OPTIONS = {"analyzeduration": "1"}  # by default FFmpeg studies seconds of a stream first
 TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "flt": "f4", "dbl": "f8"}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from olgm.cli import options
+from olgm.cli import ctm, options
 from olgm.cli.outputs import check_outputs
 from olgm.cli.printing import print_error, print_result
 from olgm.core.evidence import Evidence, Settings
@@ -35,6 +35,7 @@ from olgm.verifier import Verifier
 @click.option("--text", metavar="FILE", help="What was said: a name and its words on each line.")
 @click.option("--save-evidence", metavar="FILE", help="With --text, keep examples for olgm fit.")
 @options.json
+@ctm.option
 @click.argument("scores", nargs=-1, required=True)
 def command(
     fst: str,
@@ -50,6 +51,7 @@ def command(
     text: str | None,
     save_evidence: str | None,
     as_json: bool,
+    as_ctm: bool,
     scores: tuple[str, ...],
 ) -> None:
     """Decode and verify another recognizer's score matrices.
@@ -57,6 +59,7 @@ def command(
     SCORES are natural logs of shape (frames, units): ark:FILE, scp:FILE or FILE.npy. A FILE of
     - is standard input.
     """
+    ctm.check_alone(as_ctm, as_json)
     if bool(text) != bool(save_evidence):
         raise click.UsageError("--text and --save-evidence go together")
     paths = [specifier.partition(":")[2] or specifier for specifier in scores]
@@ -92,7 +95,10 @@ def command(
                     failures += 1
                     continue
                 judge = at_rate(given or Verifier.shipped_for(found))
-                print_result(judge.verify(found), name, as_json, id=name)
+                if as_ctm:
+                    ctm.print_ctm(judge.verify(found), name)
+                else:
+                    print_result(judge.verify(found), name, as_json, id=name)
                 yield name, found
 
     if text and save_evidence:

@@ -3,7 +3,7 @@
 import math
 import shlex
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -17,7 +17,7 @@ from olgm.data.examples import is_saved_evidence
 from olgm.data.manifest import VALID
 from olgm.data.table import ScoreTable
 from olgm.errors import OlgmError
-from olgm.evaluation import HmmSize, Summary, evaluate, fit_methods, make_near_misses
+from olgm.evaluation import HmmSize, Summary, evaluate, fit_methods, make_near_misses, with_scores
 from olgm.evaluation.folder import is_plain_folder, list_recordings, recordings_in
 from olgm.evaluation.summary import describe, percent, tables
 from olgm.files import unwritable
@@ -35,7 +35,16 @@ from olgm.verifier import Verifier
 @options.model
 @options.dictionary
 @click.option("--verifier", "paths", multiple=True, metavar="FILE", help="Compare this one too.")
-@options.false_accept
+@click.option(
+    "--scores",
+    "score_files",
+    multiple=True,
+    metavar="FILE",
+    help="Compare your own methods: a row for each clip, and a column of scores for each method.",
+)
+@click.option(
+    "--false-accept", type=options.Share(), help="The rate that every method aims at. [default: 2%]"
+)
 @click.option(
     "--near-misses/--no-near-misses",
     default=None,
@@ -57,6 +66,7 @@ def command(
     model: str | None,
     dictionary: str | None,
     paths: tuple[str, ...],
+    score_files: tuple[str, ...],
     false_accept: float | None,
     near_misses: bool | None,
     garbage_states: int | None,
@@ -85,7 +95,11 @@ def command(
     sets = [table, fit] if fit else [table]
     inputs = [file for name in sets for file in _files(name)] if grammar else sets
     outputs = [report, save_evidence, *_exported(export)]
-    check_outputs(outputs, [*inputs, grammar, dictionary, model, *paths])
+    check_outputs(outputs, [*inputs, grammar, dictionary, model, *paths, *score_files])
+    if export:
+        from olgm.evaluation.export import check_folder
+
+        check_folder(export)
 
     verifiers = {f"verifier {plain(path)}": Verifier.load(path) for path in paths}
     saved = {name: load_examples(name) for name in sets if is_saved_evidence(name)}
@@ -103,12 +117,16 @@ def command(
 
     def read(name: str) -> Data:
         data = saved.get(name) or _read(name, recognizer, jobs, notes)
+        for file in score_files if name == table else ():
+            data = _with_own_scores(data, file, notes, required=True)
         if recognizer is None or isinstance(data, ScoreTable) or near_misses is False:
             return data
         if not near_misses and any(example.clip.kind != VALID for example in data):
             return data
         made = make_near_misses(data, recognizer, jobs, progress=True)
         notes.append(f"{len(made):,} near misses were made from {name} by swapping a grammar word.")
+        if made and data[0].scores:
+            notes.append("Your own methods are left out, since they have no scores for those.")
         return [*data, *made]
 
     test, methods = read(table), None
@@ -168,10 +186,36 @@ def _exported(folder: str | None) -> list[str]:
 
 def _read(name: str, recognizer: Recognizer | None, jobs: int, notes: list[str]) -> Data:
     if recognizer is None or not is_plain_folder(name):
-        return read_data(name, recognizer, jobs, progress=True)
+        data = read_data(name, recognizer, jobs, progress=True)
+        if isinstance(data, ScoreTable):
+            notes += _ignored(name, data.ignored)
+        elif Path(name).is_file():
+            return _with_own_scores(data, name, notes, required=False)
+        return data
     clips, labelling = list_recordings(name, recognizer.grammar)
     notes.append(labelling)
     return decode_clips(clips, recognizer, jobs, progress=True)
+
+
+def _with_own_scores(data: Data, file: str, notes: list[str], required: bool) -> Data:
+    if isinstance(data, ScoreTable):
+        raise OlgmError(f"{file}: --scores is for recordings; add its columns to the table")
+    try:
+        scored, ignored = with_scores(data, file)
+    except OlgmError as error:
+        if required:
+            raise
+        notes.append(f"The manifest's extra columns are left out: {error}.")
+        return data
+    if required and scored[0].scores.keys() == data[0].scores.keys():
+        raise OlgmError(f"{file}: no column of scores with a new name; give one for each method")
+    notes += _ignored(file, ignored)
+    return scored
+
+
+def _ignored(file: str, columns: Sequence[str]) -> list[str]:
+    names = ", ".join(map(repr, columns))
+    return [f"These columns of {file} hold no scores, and are left out: {names}."] * bool(columns)
 
 
 def _arguments(context: click.Context) -> Iterator[str]:
@@ -195,7 +239,7 @@ def _print(summary: Summary) -> None:
     click.echo("\n".join(map(plain, [describe(summary), *summary.notes])))
     for table in tables(summary):
         # Intervals for every table would not fit a terminal; the JSON and the report have them.
-        wide = table.name in ("overview", "differences")
+        wide = table.name in ("overview", "confidence", "differences", "words")
         rows = [table.header, *([_cell(cell, wide) for cell in row] for row in table.rows)]
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         click.secho(f"\n{table.title}", bold=True)

@@ -34,13 +34,11 @@ def command(
     mixtures, generic for any model, or the name of a model that has its own, such as neural.
     """
     check_outputs([output], [verifier])
-    if verifier in SHIPPED_NAMES and not Path(verifier).is_file():
-        loaded = Verifier.default(SHIPPED_NAMES[verifier])
-    else:
-        loaded = Verifier.load(verifier)
+    model = "" if Path(verifier).is_file() else SHIPPED_NAMES.get(verifier, "")
+    loaded = Verifier.default(model) if model else Verifier.load(verifier)
     if false_accept is not None:
         loaded = loaded.at(false_accept=false_accept)
-    source = c_header(loaded, name, neighbours=neighbours)
+    source = c_header(loaded, name, neighbours=neighbours, model=model)
     if output is None:
         click.echo(source, nl=False)
         return

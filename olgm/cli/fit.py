@@ -15,6 +15,8 @@ from olgm.training.corpus import files_read
 from olgm.training.fit import METHODS
 from olgm.verifier import Verifier
 
+MAX_LISTED = 50  # labels
+
 
 @click.command("fit")
 @click.argument("table")
@@ -104,12 +106,18 @@ def command(
     for warning in fit.warnings:
         click.echo(f"Warning: {plain(warning)}", err=True)
     weights = _standardized(fit.verifier, data) if isinstance(data, ScoreTable) else {}
+    others = data.oov_labels if isinstance(data, ScoreTable) else {}
     if as_json:
-        extra = {"standardized_weights": weights} if weights else {}
+        known = {"standardized_weights": weights, "oov_labels": others}
+        extra = {name: value for name, value in known.items() if value}
         click.echo(json.dumps({"verifier": output, **fit.verifier.notes, **extra}))
         return
     counts = ", ".join(f"{count:,} {kind}" for kind, count in fit.examples.items())
     click.echo(f"Fitted on {counts}, with shrinkage {fit.shrinkage:g}.")
+    if others:
+        listed = [f"{label!r} ({count:,})" for label, count in others.items()][:MAX_LISTED]
+        listed += [f"and {len(others) - MAX_LISTED:,} more"] * (len(others) > MAX_LISTED)
+        click.echo(f"Counted as out of vocabulary: {', '.join(listed)}.")
     if weights:
         click.echo("Columns used, with standardized weights (a positive one counts against a row):")
         width = max(map(len, weights))
@@ -118,7 +126,7 @@ def command(
     click.echo(f"Expected on new {'speakers' if fit.by_speaker else 'examples'} (95% intervals):")
     click.echo(f"  false accepts       {fit.false_accept}")
     click.echo(f"  false rejects       {fit.false_reject}")
-    if not isinstance(data, ScoreTable):
+    if not isinstance(data, ScoreTable) or data.right is not None:
         click.echo(f"  accepted and right  {fit.right}")
 
 

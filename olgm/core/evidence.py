@@ -12,6 +12,7 @@ USUAL_BEAM = 110.0  # nats; it suits likelihoods
 TIE = 1e-3  # nats within which two sentences are homophones
 UNRIVALLED = 1000.0  # the margin, in nats, of a word that no other hypothesis disputes
 SKIPPED_RUN = -2  # the word of a run that is neither a word of the sentence nor a pause
+MANY_WORDS = 500  # a host that allows so many at every place has a language model, not a grammar
 
 Settings = dict[str, str | float]
 

@@ -21,6 +21,8 @@ class Example(msgspec.Struct, frozen=True, kw_only=True):
     clip: Clip
     right: list[bool]
     evidence: Evidence
+    unknown: list[str] = []  # the words that were said, but are outside the vocabulary
+    scores: dict[str, float | None] = {}  # from users' own methods; None is no answer
 
     def __post_init__(self) -> None:
         self.evidence.check()

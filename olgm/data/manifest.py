@@ -98,7 +98,7 @@ def _clip(row: Row, folder: Path, where: str) -> Clip:
         )
     path = os.path.realpath(folder / audio.replace("\\", "/"))
     kind = kind or (VALID if slots else "")
-    return Clip(path, speaker_name(row), kind, text, slots, *_stretch(row, where))
+    return Clip(path, speaker_name(row), kind, text, slots, *read_stretch(row, where))
 
 
 def _nemo_clip(row: Row, folder: Path, where: str) -> Clip:
@@ -109,10 +109,10 @@ def _nemo_clip(row: Row, folder: Path, where: str) -> Clip:
         )
     audio = locate(row["audio_filepath"].strip(), folder, where)
     speaker = speaker_name(row) or speaker_name(row, "speaker_id")
-    return transcribed(audio, speaker, row["text"], *_stretch(row, where))
+    return transcribed(audio, speaker, row["text"], *read_stretch(row, where))
 
 
-def _stretch(row: Row, where: str) -> tuple[float, float | None]:
+def read_stretch(row: Row, where: str) -> tuple[float, float | None]:
     """From `start` and `end`, or from NeMo's `offset` and `duration`."""
     start, end, offset, duration = (
         seconds(cell_text(row, name), f"{where}, column {name!r}")

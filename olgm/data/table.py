@@ -4,8 +4,9 @@ import logging
 import math
 import re
 from array import array
+from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, compress
 from typing import Self
@@ -15,14 +16,12 @@ from numpy.typing import ArrayLike
 
 from olgm.arrays import MAX_SCORE, Bools, Doubles
 from olgm.data.identifiers import is_identifier, named_as_id
+from olgm.data.labels import LABELS, is_valid, refuse_slips
 from olgm.data.rows import MissingColumnError, Row, cell_text, read_rows, speaker_name
 from olgm.errors import OlgmError
 from olgm.files import StrPath
 
-LABELS = {
-    **dict.fromkeys(["valid", "true", "yes", "y", "1", "1.0"], True),
-    **dict.fromkeys(["oov", "false", "no", "n", "0", "0.0"], False),
-}
+CORRECTNESS = ("right", "correct")  # columns that say whether a valid row was recognized rightly
 MAX_ROWS = 10_000_000
 MAX_CELLS = 200_000_000
 LOOK_AHEAD = 1_000  # rows in which a column must show what it holds
@@ -49,6 +48,8 @@ class ScoreTable:
     ids: list[str]
     speakers: list[str]
     ignored: tuple[str, ...] = ()  # the file's columns of text, of IDs or of nothing
+    right: Bools | None = None  # which rows were recognized rightly, if the file says
+    oov_labels: dict[str, int] = field(default_factory=dict)  # rows of each, if one label is valid
 
     @classmethod
     def from_arrays(
@@ -80,7 +81,7 @@ class ScoreTable:
                 f"values, row {row}, column {names[column]!r}: {matrix[row, column]} is not a "
                 "finite number; remove the row or column"
             )
-        valid = [_is_valid(text, f"labels, row {row}") for row, text in enumerate(texts.tolist())]
+        valid = [is_valid(text, f"labels, row {row}") for row, text in enumerate(texts.tolist())]
         return cls(tuple(names), matrix, np.array(valid), list(map(str, range(rows))), who.tolist())
 
 
@@ -97,23 +98,26 @@ def read_table(
     `valid` is the label of valid rows, if it is not a usual one. With no `features`, they are
     all the other columns of numbers, except identifiers.
     """
-    roles = [label, speaker or "speaker", "id"]
+    roles, known = [label, speaker or "speaker", "id"], [*CORRECTNESS, *features]
     try:
-        ahead, rows = _look_ahead(read_rows(path, label, [*roles, *features], MAX_ROWS))
+        ahead, rows = _look_ahead(read_rows(path, label, [*known, *roles], MAX_ROWS))
     except MissingColumnError as error:
         raise OlgmError(f"{error}, or name the labels' column with --label") from error
     firsts = _first_cells(ahead)
     _require(path, [label, *filter(None, [speaker]), *features], firsts, "check its spelling")
     if label in features:
         raise OlgmError(f"{path}: {label!r} is the label, so it cannot be a feature as well")
-    others = [] if features else [n for n in firsts if n not in roles]
+    free = [name for name in CORRECTNESS if name in firsts and name not in (*roles, *features)]
+    judged = next((name for name in free if firsts[name][1].casefold() in LABELS), None)
+    others = [] if features else [name for name in firsts if name not in (*roles, judged)]
     others = [name for name in others if not ROW_NUMBERS.fullmatch(name)]
     ignored = [name for name in others if _holds_no_scores(name, firsts[name][1])]
     names = list(dict.fromkeys(features)) or [name for name in others if name not in ignored]
     texts = [name for name in ignored if firsts[name][1] and not named_as_id(name)]
 
     numbers, verdicts, ids, speakers = _Numbers(path, names), [], [], []
-    blank_lines: list[int] = []
+    blank_lines, rights = list[int](), list[bool]()
+    oov_labels, places = Counter[str](), dict[str, str]()
     for count, (line, row) in enumerate(rows, 1):
         if not features and (new := row.keys() - firsts.keys() - {*roles}):
             raise OlgmError(
@@ -127,18 +131,28 @@ def read_table(
         if not (typed := cell_text(row, label)) or not numbers.add(line, row):
             blank_lines.append(line)
             continue
-        verdicts.append(_is_valid(typed, f"{path}, line {line}, column {label!r}", valid))
+        verdicts.append(is_valid(typed, where := f"{path}, line {line}, column {label!r}", valid))
+        if valid is not None and not verdicts[-1]:
+            oov_labels[typed] += 1
+            places.setdefault(typed, where)
+        if judged:
+            where = f"{path}, line {line}, column {judged!r}"
+            rights.append(verdicts[-1] and _is_right(cell_text(row, judged), where))
         ids.append(cell_text(row, "id") or str(count))
         speakers.append(speaker_name(row, roles[1]))
     if not verdicts:
         raise OlgmError(f"{path}: every row has a blank cell; choose full columns with --feature")
+    refuse_slips(places.items(), valid or "")
     values = numbers.matrix() if names else np.empty((0, 0))
     if not features:
         names, values = _without_identifiers(path, names, values)
     if not names:
         raise OlgmError(f"{path}: no column of scores; add at least one beside {label!r}")
     _report_blanks(path, blank_lines, len(verdicts) + len(blank_lines), "left out")
-    return ScoreTable(tuple(names), values, np.array(verdicts), ids, speakers, tuple(ignored))
+    return ScoreTable(
+        tuple(names), values, np.array(verdicts), ids, speakers, tuple(ignored),
+        right=np.array(rights) if judged else None, oov_labels=dict(oov_labels.most_common()),
+    )  # fmt: skip
 
 
 def read_columns(path: StrPath, features: Sequence[str]) -> tuple[list[str], Doubles]:
@@ -157,6 +171,23 @@ def read_columns(path: StrPath, features: Sequence[str]) -> tuple[list[str], Dou
     values = numbers.matrix()
     _report_blanks(path, blank_lines, len(ids), "rejected")
     return ids, values
+
+
+def score_columns(
+    path: StrPath, rows: list[tuple[int, Row]], skipped: Container[str]
+) -> tuple[list[str], Doubles, list[str]]:
+    """The columns of scores, their values with NaN for a blank cell, and the other columns."""
+    firsts = _first_cells(rows)
+    others = [name for name in firsts if name not in skipped and not ROW_NUMBERS.fullmatch(name)]
+    columns = {}
+    for name in (name for name in others if not _holds_no_scores(name, firsts[name][1])):
+        numbers, values = _Numbers(path, [name]), np.full(len(rows), np.nan)
+        given = [numbers.add(line, row) for line, row in rows]
+        values[given] = numbers.matrix()[:, 0]
+        if not is_identifier(name, values[given]):
+            columns[name] = values
+    matrix = np.array(list(columns.values())).reshape(len(columns), len(rows)).T
+    return list(columns), matrix, [name for name in others if name not in columns]
 
 
 def _look_ahead(
@@ -209,15 +240,13 @@ def _report_blanks(path: StrPath, lines: list[int], total: int, fate: str) -> No
         )
 
 
-def _is_valid(label: str, where: str, valid: str | None = None) -> bool:
-    if valid is not None:
-        return label.casefold().removesuffix(".0") == valid.strip().casefold().removesuffix(".0")
-    if label.casefold() not in LABELS:
+def _is_right(cell: str, where: str) -> bool:
+    if cell.casefold() not in LABELS:
         raise OlgmError(
-            f"{where}: unknown label {label!r}; use valid or oov (or yes and no, 1 and 0, or true "
-            "and false), or name the valid label with --valid"
+            f"{where}: {cell!r} does not say whether the row is right; write yes or no, or if "
+            "this is a score, name every score with --feature"
         )
-    return LABELS[label.casefold()]
+    return LABELS[cell.casefold()]
 
 
 def _not_a_number(where: str) -> OlgmError:

@@ -1,30 +1,15 @@
-"""Kaldi's transcripts: the words that are none, and labels to fit a verifier on."""
+"""Kaldi's transcripts, as labels to fit a verifier on."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from olgm.core.evidence import Evidence
+from olgm.core.markers import is_pause, is_unknown
 from olgm.data.examples import CANDIDATES, Example
 from olgm.data.manifest import VALID, Clip
 from olgm.errors import OlgmError
 from olgm.files import MEGABYTE, StrPath, read_text
 
 MAX_BYTES = 256 * MEGABYTE
-
-_PAUSE = re.compile(r"!?sil|[!<\[](silence|sil|noise|eps|blank|blk|/?s)[>\]]?|#[0-9]+", re.I)
-_UNKNOWN = re.compile(
-    r"unk|[!<\[](unk|unknown|oov|garbage|speech|laughter|(spoken|vocalized).noise)[>\]]?", re.I
-)
-
-
-def is_pause(word: str) -> bool:
-    """Whether a word stands for silence or noise, as !SIL and [noise] do."""
-    return bool(_PAUSE.fullmatch(word))
-
-
-def is_unknown(word: str) -> bool:
-    """Whether a word stands for other speech, as <UNK> and <SPOKEN_NOISE> do."""
-    return bool(_UNKNOWN.fullmatch(word))
 
 
 def label_evidence(
@@ -43,4 +28,5 @@ def label_evidence(
         kind = "noise" if not said else VALID if known.issuperset(said) else "speech"
         heard = [found.text.casefold().split() for found in evidence.hypotheses[:CANDIDATES]]
         right = [kind == VALID and words == said for words in heard]
-        yield Example(clip=Clip(name, "", kind, " ".join(said)), right=right, evidence=evidence)
+        clip, unknown = Clip(name, "", kind, " ".join(said)), sorted(set(said) - known)
+        yield Example(clip=clip, right=right, evidence=evidence, unknown=unknown)

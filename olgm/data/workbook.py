@@ -17,7 +17,10 @@ MAX_ROWS = 1 << 20  # Excel's own limit
 @contextmanager
 def read_sheets(path: StrPath) -> Iterator[dict[str, Iterator[list[str]]]]:
     """Each sheet's rows, by its title. A formula gives the value that was saved with it."""
-    import openpyxl
+    try:
+        import openpyxl
+    except ImportError as error:
+        raise OlgmError(f"{path}: to read Excel, install olgm[excel], or save it as CSV") from error
 
     with _checked(path):
         file = Path(path).open("rb")  # noqa: SIM115

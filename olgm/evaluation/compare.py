@@ -1,6 +1,7 @@
 """Judge every method on the same examples, and none on what it was fitted to."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,13 +12,17 @@ from olgm.arrays import Bools
 from olgm.data.examples import Example
 from olgm.data.table import ScoreTable
 from olgm.errors import OlgmError
+from olgm.evaluation.cautions import cautions, wide_intervals
+from olgm.evaluation.columns import COLUMN, MAX_COLUMNS, columns_of, fit_columns
 from olgm.evaluation.cost import added_cpu
 from olgm.evaluation.explicit import HmmSize, usable_examples
 from olgm.evaluation.methods import Methods, check_decoded_by, fit_methods, run_methods
-from olgm.evaluation.metrics import MEDIUM, Verdicts, compare_with_best, error_rates
+from olgm.evaluation.metrics import Verdicts, compare_with_best, error_rates
 from olgm.evaluation.provenance import DataRecord, GrammarRecord, Provenance
 from olgm.evaluation.summary import Case, Evaluation, Summary
+from olgm.evaluation.words import by_word
 from olgm.recognition.recognizer import Recognizer
+from olgm.training.calibration import FALSE_ACCEPT, Target
 from olgm.training.corpus import Data
 from olgm.training.dataset import as_dataset, shipped_verifier, suited_to
 from olgm.training.folds import assign_folds
@@ -25,7 +30,6 @@ from olgm.training.labels import Labels
 from olgm.verifier import Verifier
 
 FEWEST = 10  # examples of each class with which a test set is split for fitting
-FEW_IMPOSTORS = 60  # with fewer, a true rate of 5% may well show as none
 
 
 class Fold(NamedTuple):
@@ -50,7 +54,7 @@ def evaluate(
 
     With no `methods`, each half of the speakers is judged by methods fitted on the other half.
     `methods` may also be folds, which must have each example in exactly one.
-    `false_accept` moves the verifiers' own thresholds, and sets those of methods fitted here.
+    Every method's own threshold aims at `false_accept`: by default that of `methods`, or 2%.
     """
     base = shipped_verifier(test)
     dataset = as_dataset(test, base)
@@ -59,17 +63,23 @@ def evaluate(
     given |= {name: suited_to(test, verifier) for name, verifier in (verifiers or {}).items()}
     for verifier in given.values():
         verifier.check(dataset.settings)
-    if false_accept is not None:
-        given = {name: verifier.at(false_accept=false_accept) for name, verifier in given.items()}
+    rate, notes = _common_rate(methods, false_accept), []
+    for name, verifier in given.items():
+        try:
+            given[name] = verifier.at(false_accept=rate)
+        except OlgmError:
+            if false_accept is not None:
+                raise
+            notes.append(f"{name} was not measured at {100 * rate:g}%, so it keeps its threshold.")
     check_decoded_by(recognizer, dataset)
 
-    notes = []
+    splittable = min(labels.right.sum(), (~labels.valid).sum()) >= FEWEST
     fit_set = methods.fitted_on if isinstance(methods, Methods) else None
-    if methods is None and min(labels.right.sum(), (~labels.valid).sum()) < FEWEST:
+    if methods is None and not splittable:
         methods = Methods()
         notes.append(f"Nothing was fitted: that takes a fit set, or {FEWEST} examples a class.")
     elif methods is None:
-        fit = partial(fit_methods, false_accept=false_accept, hmm=hmm, jobs=jobs, progress=progress)
+        fit = partial(fit_methods, false_accept=rate, hmm=hmm, jobs=jobs, progress=progress)
         halves, of = _halves(test, labels)
         methods = [Fold(fit(_subset(test, ~inside), recognizer), inside) for inside in halves]
         notes.append(
@@ -81,6 +91,14 @@ def evaluate(
     else:
         verdicts = _run_folds(methods, test, recognizer, jobs, progress)
         methods = methods[-1].methods
+    if fit_set and splittable and columns_of(test).keys() - methods.columns.keys():
+        verdicts = _columns_by_halves(test, labels, rate) | verdicts
+        notes.append("Each column that the fit set lacks was set by halves of the test data.")
+    if left_out := [name for name in columns_of(test) if name not in verdicts]:
+        notes.append(
+            f"Left out: {', '.join(left_out)}. A column needs scores for {FEWEST} examples a class "
+            f"or a fit set, and only the first {MAX_COLUMNS} are compared."
+        )
 
     for name, verifier in given.items():
         seen = dataset if base and verifier.words == base.words else as_dataset(test, verifier)
@@ -99,20 +117,43 @@ def evaluate(
         bare_cpu, added = added_cpu(timed, methods.baselines, usable, recognizer)
         for name, seconds in added.items():
             metrics[name].added_cpu = seconds
-    labelled = any(case.said for case, valid in zip(cases, labels.valid, strict=True) if valid)
     grammar = GrammarRecord.of(recognizer.grammar) if recognizer else None
     provenance = Provenance(dataset.settings, grammar, fit_set, DataRecord.of(test))
+    rivals = list(methods.baselines) or [name for name in verdicts if name.startswith(COLUMN)]
+    notes += [*cautions(labels, verdicts, provenance), *wide_intervals(labels, verdicts, metrics)]
     summary = Summary(
         examples=labels.counts,
         impostors=labels.impostor_kind,
-        recognized=float(labels.right[labels.valid].mean()) if labelled else None,
+        false_accept=rate,
+        recognized=float(labels.right[labels.valid].mean()) if labels.judged else None,
         bare_cpu=bare_cpu,
         methods=metrics,
-        against_explicit=compare_with_best(labels, verdicts, list(methods.baselines)),
-        notes=[*notes, *_cautions(labels, verdicts, provenance)],
+        against_explicit=compare_with_best(labels, verdicts, rivals),
+        by_word=None if isinstance(test, ScoreTable) else by_word(test, given),
+        notes=notes,
         provenance=provenance,
     )
     return Evaluation(summary, cases, labels, verdicts)
+
+
+def _common_rate(methods: Methods | Sequence[Fold] | None, asked: float | None) -> float:
+    fitted = [methods] if isinstance(methods, Methods) else [fold.methods for fold in methods or ()]
+    rates = sorted(filter(None, {asked, *(each.false_accept for each in fitted)}))
+    if len(rates) > 1:
+        raise OlgmError(
+            f"false_accept: the methods aim at both {rates[0]:g} and {rates[-1]:g}; give "
+            "fit_methods and evaluate the same rate"
+        )
+    return rates[0] if rates else FALSE_ACCEPT
+
+
+def _columns_by_halves(test: Data, labels: Labels, rate: float) -> dict[str, Verdicts]:
+    folds = []
+    for inside in _halves(test, labels)[0]:
+        others = _subset(test, ~inside)
+        columns = fit_columns(others, as_dataset(others).labels, Target(rate))
+        folds.append(Fold(Methods(columns=columns), inside))
+    return _run_folds(folds, test, None, 1, False)
 
 
 def _halves(test: Data, labels: Labels) -> tuple[list[Bools], str]:
@@ -141,36 +182,18 @@ def _run_folds(
     ]
     place = np.argsort(np.concatenate([np.flatnonzero(fold.inside) for fold in folds]))
 
-    def joined(verdicts: list[Verdicts]) -> Verdicts:
+    def joined(name: str) -> Verdicts:
+        verdicts = [part[name] for part in parts]
         confidence = np.concatenate([each.confidence for each in verdicts])[place]
         accepted = np.concatenate([each.accepted for each in verdicts])[place]
         tuning = "; ".join(dict.fromkeys(filter(None, (each.tuning for each in verdicts))))
-        return Verdicts(-logit(np.minimum(confidence, 1 - 1e-16)), confidence, accepted, tuning)
+        scores = -logit(np.minimum(confidence, 1 - 1e-16))
+        if name.startswith(COLUMN) and tuning == verdicts[0].tuning:  # it has one scale already
+            scores = np.concatenate([each.scores for each in verdicts])[place]
+        return Verdicts(scores, confidence, accepted, tuning)
 
     in_all = [name for name in parts[0] if all(name in part for part in parts)]
-    return {name: joined([part[name] for part in parts]) for name in in_all}
-
-
-def _cautions(labels: Labels, verdicts: Mapping[str, Verdicts], run: Provenance) -> Iterator[str]:
-    if 0 < (count := int(labels.impostors.sum())) < FEW_IMPOSTORS:
-        yield (
-            f"FAR@5, right@5 and equal error rest on only {count} {labels.impostor_kind} examples, "
-            f"and their intervals may be too narrow; use {FEW_IMPOSTORS} or more."
-        )
-    if run.fit and run.fit.fingerprint == run.test.fingerprint:
-        yield "The methods were fitted on the test data, which flatters them; give no fit set."
-    elif run.fit and (shared := set(run.fit.speakers) & set(run.test.speakers)):
-        yield (
-            f"{len(shared):,} of the {len(run.test.speakers):,} test speakers are in the fit set "
-            "too, so new speakers may fare worse."
-        )
-    if labels.valid.any() and labels.impostors.any():
-        lost = {name: np.isinf(v.scores[labels.valid]).mean() for name, v in verdicts.items()}
-        if over := [f"{name} ({share:.1%})" for name, share in lost.items() if share > MEDIUM]:
-            yield (
-                "These methods reject a share of the valid examples at any threshold, and a figure "
-                f"for a lower SRR is read at that share: {'; '.join(over)}."
-            )
+    return {name: joined(name) for name in in_all}
 
 
 def _subset(data: Data, chosen: Bools) -> Data:
@@ -178,7 +201,9 @@ def _subset(data: Data, chosen: Bools) -> Data:
     if not isinstance(data, ScoreTable):
         return [data[row] for row in rows]
     ids, speakers = ([column[row] for row in rows] for column in (data.ids, data.speakers))
-    return ScoreTable(data.features, data.values[chosen], data.valid[chosen], ids, speakers)
+    values, valid = data.values[chosen], data.valid[chosen]
+    right = None if data.right is None else data.right[chosen]
+    return replace(data, values=values, valid=valid, ids=ids, speakers=speakers, right=right)
 
 
 def _cases(data: Data) -> list[Case]:

@@ -157,7 +157,7 @@ class _Reader:
     def __call__(self, example: Example) -> _Utterance:
         anchors = self.scorer(observe(self.recognizer.model, example.clip.source))
         path = example.evidence.path
-        if len(anchors) != example.evidence.frames or not (path and "anchor" in path.gaps):
+        if len(anchors) != example.evidence.frames or not (path and "best" in path.gaps):
             raise OlgmError(
                 f"{example.clip.audio}: its evidence does not fit the recording; decode it again"
             )

@@ -1,15 +1,18 @@
 """An evaluation as files for a paper: tables, figures and every example's scores."""
 
 import csv
+import hashlib
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
+from matplotlib.figure import Figure
 
+from olgm.errors import OlgmError
 from olgm.evaluation import plots
 from olgm.evaluation.summary import CPU, TABLES, Evaluation, Table, percent, tables
-from olgm.files import StrPath, write_atomically
+from olgm.files import MEGABYTE, StrPath, read_bytes, unreadable, write_atomically
 from olgm.training.rates import Rate
 
 FILES = (
@@ -18,6 +21,7 @@ FILES = (
     *(f"{name}.{kind}" for name in TABLES for kind in ("csv", "tex")),
     *(f"{name}.{kind}" for name in ("det", "scores") for kind in ("pdf", "svg")),
 )
+RECORD = ".olgm-export.json"  # the checksum of each file that was written
 FORMULA_SIGNS = ("=", "+", "-", "@")
 LATEX = {
     **{sign: f"\\{sign}" for sign in "#$%&_{}"},
@@ -33,21 +37,67 @@ LATEX = {
 Row = Sequence[str | float | None]
 
 
+def check_folder(folder: StrPath) -> None:
+    """Refuse a folder in which an export would replace a file that none wrote, or an edited one."""
+    written = _written(folder)
+    for name in FILES:
+        if (path := Path(folder, name)).exists() and written.get(name) != _checksum(path):
+            raise OlgmError(
+                f"{path}: an export would replace it, but did not write it as it is now; move "
+                "it, or export to another folder"
+            )
+
+
 def export(evaluation: Evaluation, folder: StrPath) -> None:
-    """Write those of FILES that the evaluation has content for, into a folder that exists."""
-    _write(Path(folder, "summary.json"), msgspec.json.encode(evaluation.summary).decode() + "\n")
-    _write(Path(folder, "clips.csv"), _csv(_clip_rows(evaluation)))
+    """Write those of FILES that the evaluation has content for, into a folder that exists.
+
+    The rest of an earlier export is removed, so that it is not taken for a part of this one.
+    """
+    check_folder(folder)
+    written, stale = _written(folder), set(FILES)
+    for name, content in _contents(evaluation):
+        path = Path(folder, name)
+        if isinstance(content, str):
+            _write(path, content)
+        else:
+            plots.save_figure(content, path)
+        written[name] = _checksum(path)
+        _write(Path(folder, RECORD), msgspec.json.encode(written).decode())
+        stale.remove(name)
+    for name in stale:
+        Path(folder, name).unlink(missing_ok=True)
+
+
+def _contents(evaluation: Evaluation) -> Iterator[tuple[str, str | Figure]]:
+    yield "summary.json", msgspec.json.encode(evaluation.summary).decode() + "\n"
+    yield "clips.csv", _csv(_clip_rows(evaluation))
     for table in tables(evaluation.summary):
-        _write(Path(folder, f"{table.name}.csv"), _csv(_table_rows(table)))
-        _write(Path(folder, f"{table.name}.tex"), _latex(table))
+        yield f"{table.name}.csv", _csv(_table_rows(table))
+        yield f"{table.name}.tex", _latex(table)
     figures = {
         "det": plots.det_figure(evaluation),
         "scores": plots.scores_figure(evaluation, evaluation.featured),
     }
     for name, figure in figures.items():
         if figure:
-            plots.save_figure(figure, Path(folder, f"{name}.pdf"))
-            plots.save_figure(figure, Path(folder, f"{name}.svg"))
+            yield from ((f"{name}.{kind}", figure) for kind in ("pdf", "svg"))
+
+
+def _written(folder: StrPath) -> dict[str, str]:
+    if not (path := Path(folder, RECORD)).exists():
+        return {}
+    try:
+        return msgspec.json.decode(read_bytes(path, MEGABYTE), type=dict[str, str])
+    except msgspec.DecodeError as error:
+        raise OlgmError(f"{path}: not an export's record; export to another folder") from error
+
+
+def _checksum(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise unreadable(path, error) from error
 
 
 def _write(path: Path, text: str) -> None:
@@ -62,7 +112,7 @@ def _clip_rows(evaluation: Evaluation) -> Iterator[Row]:
     for i, case in enumerate(evaluation.cases):
         yield [
             *(case.name, labels.speakers[i], str(labels.kinds[i]), case.said, case.heard),
-            int(labels.right[i]),
+            int(labels.right[i]) if labels.judged else None,
             *(
                 number
                 for each in verdicts.values()

@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
+from olgm.audio.containers import ENDINGS
 from olgm.data.manifest import VALID, Clip
 from olgm.errors import OlgmError
 from olgm.files import StrPath
 from olgm.grammar import Grammar
 
-ENDINGS = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".webm", ".aiff")
 TAKE = re.compile(r"[\s_-]*\(?\d+\)?$")  # as in "lights-on-2" and "lights on (2)"
 
 
@@ -27,8 +27,8 @@ def recordings_in(folder: StrPath) -> list[Path]:
     )
     if not files:
         raise OlgmError(
-            f"{folder}: it has no recordings and no wav.scp; give a folder of files that end in "
-            f"{', '.join(ENDINGS)}, or a manifest"
+            f"{folder}: it has no recordings and no wav.scp; give a folder of audio files, such "
+            "as .wav or .flac, or a manifest"
         )
     return files
 

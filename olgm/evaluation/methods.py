@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from olgm.data.table import ScoreTable
 from olgm.errors import OlgmError
+from olgm.evaluation.columns import fit_columns, run_columns
 from olgm.evaluation.explicit import Baseline, HmmSize, run_baselines, tune_baselines
 from olgm.evaluation.metrics import Verdicts
 from olgm.evaluation.provenance import DataRecord
@@ -27,6 +28,8 @@ class Methods:
     verifiers: dict[str, Verifier] = field(default_factory=dict)
     baselines: dict[str, Baseline] = field(default_factory=dict)
     fitted_on: DataRecord | None = None
+    columns: dict[str, Verifier] = field(default_factory=dict)
+    false_accept: float | None = None  # that their thresholds aim at
 
 
 def fit_methods(
@@ -60,7 +63,8 @@ def fit_methods(
     baselines = {}
     if recognizer is not None and not isinstance(unaided, ScoreTable):
         baselines = tune_baselines(unaided, recognizer, target, hmm or HmmSize(), jobs, progress)
-    return Methods(verifiers, baselines, DataRecord.of(data))
+    columns = fit_columns(data, dataset.labels, target)
+    return Methods(verifiers, baselines, DataRecord.of(data), columns, target.rates[0])
 
 
 def run_methods(
@@ -69,7 +73,7 @@ def run_methods(
     """Each method's verdict on each example."""
     unaided = _unaided(test)
     plain, own = as_dataset(unaided), as_dataset(test, shipped_verifier(test))
-    verdicts = {}
+    verdicts = run_columns(methods.columns, test)
     for name, verifier in methods.verifiers.items():
         verifier.check(own.settings)
         dataset = plain if name in (ON_LINE, *PAPER_METHODS) else own

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincinv, entr
 
 from olgm.arrays import Bools, Doubles, Ints
 from olgm.data.manifest import VALID
@@ -25,6 +25,7 @@ BINS = 10
 RESAMPLES = 400
 FEWEST_SPEAKERS = 10  # with fewer, examples are resampled instead
 CURVE_POINTS = 500
+CERTAINTY = 1e-7  # NIST's scorer takes no confidence to be nearer to 0 or 1 than this
 TAIL = 0.025  # left out on each side of an interval
 
 # The figures that methods are compared by: where each is among the rates, and +1 if more is better.
@@ -33,6 +34,7 @@ FIGURES = {
     "FAR@10": (("tenth", "impostors"), -1),
     "right@5": (("strict", "right"), 1),
     "Equal error": (("all", "equal"), -1),
+    "AUC": (("all", "auc"), 1),
 }
 
 
@@ -79,6 +81,8 @@ class Metrics(msgspec.Struct):
     right_at_5: Rate | None
     equal_error: Rate | None
     calibration_error: Rate | None
+    auc: Rate | None  # the chance that a valid example scores better than an impostor
+    nce: Rate | None  # normalized cross entropy: 1 is perfect, and 0 as good as the base rate
     operating: Level
     medium: Level
     high: Level
@@ -103,7 +107,10 @@ class _Draws(NamedTuple):
 
 def error_rates(labels: Labels, verdicts: Verdicts) -> Metrics:
     """Every rate, with a 95% interval from resampling speakers."""
-    rates = {name: _interval(draws) for name, draws in _draws(labels, verdicts).items()}
+    rates = {
+        name: _interval(draws, is_share=name != ("all", "nce"))
+        for name, draws in _draws(labels, verdicts).items()
+    }
 
     def level(name: str) -> Level:
         far = {kind: rates[name, kind] for kind in labels.counts if kind != VALID}
@@ -116,6 +123,8 @@ def error_rates(labels: Labels, verdicts: Verdicts) -> Metrics:
         right_at_5=rates["strict", "right"] if labels.impostors.any() else None,
         equal_error=rates["all", "equal"],
         calibration_error=rates["all", "calibration"],
+        auc=rates["all", "auc"],
+        nce=rates["all", "nce"],
         operating=level("operating"),
         medium=level("medium"),
         high=level("high"),
@@ -135,6 +144,8 @@ def compare_with_best(
     rivals = sorted(rivals, key=lambda name: mean_far(labels, verdicts[name].scores))
     comparisons = {}
     for figure, (key, sign) in FIGURES.items():
+        if np.isnan(every[rivals[0]][key].values[0]):
+            continue
         best = rivals[int(np.argmax([sign * every[name][key].values[0] for name in rivals]))]
         others = {name: draws[key] for name, draws in every.items() if name != best}
         comparisons[figure] = Comparison(
@@ -149,6 +160,12 @@ def mean_far(labels: Labels, scores: Doubles) -> float:
     valid = sweep.shares(labels.valid)
     steps = [_step_rejecting(valid, percent / 100)[0] for percent in range(1, 21)]
     return float(sweep.shares(labels.impostors)[0, steps].mean())
+
+
+def area_under_curve(scores: Doubles, valid: Bools, impostors: Bools) -> float:
+    """The chance that a valid example has a lower score than an impostor. A tie counts half."""
+    sweep = _Sweep(scores)
+    return float(_area(sweep.shares(valid), sweep.shares(impostors))[0])
 
 
 def confidence_bins(confidence: Doubles) -> Bools:
@@ -196,6 +213,7 @@ class _Rates:
         self._members = np.array(counted, np.float64).T
         errors = verdicts.confidence - labels.right
         self._excess = confidence_bins(verdicts.confidence) * errors[:, None]
+        self._surprise = -np.log(np.maximum(1 - np.abs(errors), CERTAINTY))
 
     def under(self, weights: Doubles) -> dict[tuple[str, str], _Draws]:
         labels, verdicts, sweep = self._labels, self._verdicts, self._sweep
@@ -210,7 +228,7 @@ class _Rates:
             "strict": np.count_nonzero(impostors <= FALSE_ACCEPT + 1e-9, axis=1) - 1,
         }
         decisions = {name: verdicts.scores <= thresholds[at, None] for name, at in steps.items()}
-        *sizes, every, _, _ = (weights @ self._members).T
+        *sizes, every, all_right, _ = (weights @ self._members).T
 
         rates = {}
         for name, accepted in {**decisions, "operating": verdicts.accepted}.items():
@@ -220,14 +238,24 @@ class _Rates:
             for kind, count, size in zip(self._groups, passed, sizes, strict=True):
                 rates[name, kind] = _share(count, size * known)
             rates[name, "srr"] = _share(every - kept, every)
-            rates[name, "right"] = _share(right, every)
-            rates[name, "first"] = _share(kept - right, kept)
-            rates[name, "three"] = _share(kept - in_three, kept)
+            rates[name, "right"] = _share(right, every * (labels.judged >= 1))
+            rates[name, "first"] = _share(kept - right, kept * (labels.judged >= 1))
+            rates[name, "three"] = _share(kept - in_three, kept * (labels.judged >= 3))
 
         fewer = np.minimum(every, sizes[-1])
         rates["all", "equal"] = _Draws(np.maximum(1 - valid, impostors).min(1), fewer)
-        rates["all", "calibration"] = _share(np.abs(weights @ self._excess).sum(1), weights.sum(1))
+        rates["all", "auc"] = _Draws(_area(valid, impostors), fewer)
+        total = weights.sum(1)
+        rates["all", "calibration"] = _share(np.abs(weights @ self._excess).sum(1), total)
+        entropy = total * (entr(all_right / total) + entr(1 - all_right / total))
+        rates["all", "nce"] = _Draws(1 - _ratio(weights @ self._surprise, entropy), total)
         return rates
+
+
+def _area(valid: Doubles, impostors: Doubles) -> Doubles:
+    """Under each row's curve of accepted shares. What no threshold accepts ties at the end."""
+    x, y = (np.pad(each, ((0, 0), (0, 1)), constant_values=1) for each in (impostors, valid))
+    return np.clip(np.asarray(np.trapezoid(y, x)), 0, 1)
 
 
 def _step_rejecting(accepted: Doubles, share: float) -> Ints:
@@ -256,11 +284,13 @@ def _resamples(labels: Labels) -> Iterator[Doubles]:
         yield np.array([np.bincount(each, minlength=size)[groups] for each in draws], np.float64)
 
 
-def _interval(draws: _Draws) -> Rate | None:
+def _interval(draws: _Draws, is_share: bool) -> Rate | None:
     """Resampling cannot widen a count of 0, so no interval is narrower than Clopper-Pearson's."""
     value, size = draws.values[0], draws.sizes[0]
     if np.isnan(value):
         return None
+    if not is_share:
+        return _spanning(draws.values, value, value)
     events, others = value * size, (1 - value) * size
     low = betaincinv(events, others + 1, TAIL) if events > 0 else 0
     high = betaincinv(events + 1, others, 1 - TAIL) if others > 0 else 1

@@ -118,7 +118,8 @@ def _decode(recognizer: Recognizer, trial: tuple[Swap, list[_Command]]) -> list[
         has_swap = heard and any(w.word == other for w in evidence.hypotheses[0].words)
         if has_swap or not (heard and mean_the_same(meaning, heard[0])):
             near_miss = replace(clip, kind="near-miss", text=clip.text or meaning.text)
-            examples.append(Example(clip=near_miss, right=[False] * len(heard), evidence=evidence))
+            right = [False] * len(heard)
+            examples.append(Example(clip=near_miss, right=right, evidence=evidence, unknown=[said]))
     return examples
 
 

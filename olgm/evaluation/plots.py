@@ -1,6 +1,7 @@
 """Plots. Each `plot_` function draws on the axes that it is given."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,7 @@ STYLES = {
     "shipped": ("#0072b2", "-"),
     "fitted": ("#000000", "-"),
 }
-OTHER_STYLE = ("#56b4e9", "--")
+OTHER_COLOURS = ("#56b4e9", "#882255", "#44aa99", "#332288", "#ddcc77", "#aa4499")
 KIND_COLOURS = {"valid": "#0072b2", "near-miss": "#009e73", "noise": "#777777"}
 OOV_COLOUR = "#d55e00"
 
@@ -46,8 +47,10 @@ def plot_det(ax: Axes, curves: Mapping[str, Sequence[CurvePoint]]) -> None:
     def deviates(rates: Sequence[float]) -> Doubles:
         return np.asarray(ndtri(np.clip(rates, DET_FLOOR, 1 - 1e-4)))
 
+    others = cycle((colour, dashes) for dashes in ("--", ":", "-") for colour in OTHER_COLOURS)
     for name, curve in curves.items():
-        colour, dashes = next((s for key, s in STYLES.items() if name.startswith(key)), OTHER_STYLE)
+        known = [style for key, style in STYLES.items() if name.startswith(key)]
+        colour, dashes = known[0] if known else next(others)
         dashes = "-." if name.endswith(PER_WORD) else dashes
         accepts = deviates([1 - point.detection_rate for point in curve])
         rejects = deviates([point.srr for point in curve])

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import msgspec
 
 from olgm.data.examples import Example
+from olgm.evaluation.columns import COLUMN
 from olgm.evaluation.metrics import HIGH, MEDIUM, Comparison, Level, Metrics, Verdicts
 from olgm.evaluation.provenance import Provenance
+from olgm.evaluation.words import ByWord
 from olgm.training.labels import Labels
 from olgm.training.rates import Rate
 
-TABLES = ("overview", "differences", "own-threshold", "medium", "high")
+TABLES = ("overview", "confidence", "differences", "own-threshold", "medium", "high", "words")
 CPU = "Added CPU (ms/s)"
 
 
@@ -20,10 +22,12 @@ class Summary(msgspec.Struct):
 
     examples: dict[str, int]  # by kind
     impostors: str  # the kind that FAR@5, right@5, equal error and the curves count
+    false_accept: float  # the rate that each method's own threshold aims at
     recognized: float | None  # valid examples whose best hypothesis is right
     bare_cpu: float | None  # seconds for each second of audio, with no rejection
     methods: dict[str, Metrics]
-    against_explicit: dict[str, Comparison]  # by figure
+    against_explicit: dict[str, Comparison]  # by figure; with no explicit model, the columns
+    by_word: ByWord | None  # where there are transcripts of sentences
     notes: list[str]
     provenance: Provenance
 
@@ -78,12 +82,15 @@ def tables(summary: Summary) -> list[Table]:
         {name: getattr(metrics, level) for name, metrics in summary.methods.items()}
         for level in ("operating", "medium", "high")
     )
+    own = f"At each method's own threshold, set for {100 * summary.false_accept:g}% FAR (%)"
     every = [
         _overview(summary),
+        _confidence(summary),
         _differences(summary),
-        _level_table("own-threshold", "At each method's own threshold (%)", operating),
+        _level_table("own-threshold", own, operating),
         _level_table("medium", f"Medium rejection, at {MEDIUM:.0%} SRR (%)", medium),
         _level_table("high", f"High rejection, at {HIGH:.0%} SRR (%)", high),
+        *([_words(summary.by_word)] if summary.by_word else []),
     ]
     return [table for table in map(_filled, every) if len(table.header) > 1]
 
@@ -102,12 +109,29 @@ def _overview(summary: Summary) -> Table:
     )  # fmt: skip
 
 
+def _confidence(summary: Summary) -> Table:
+    rows: list[list[Rate | str | None]] = [[n, m.auc, m.nce] for n, m in summary.methods.items()]
+    return Table("confidence", "Ranking and confidence (%)", ["Method", "AUC", "NCE"], rows)
+
+
+def _words(found: ByWord) -> Table:
+    return Table(
+        "words",
+        "By word: finding the wrong ones (%)",
+        ["Method", "AUC", "Equal error", "NCE", "AUC, outside the vocabulary"],
+        [[name, m.auc, m.equal_error, m.nce, m.unknown_auc] for name, m in found.methods.items()],
+        f"Of {found.words:,} heard words, {found.wrong:,} are wrong, and {found.unknown:,} of "
+        "those stand for a word outside the vocabulary.",
+    )
+
+
 def _differences(summary: Summary) -> Table:
     figures = summary.against_explicit
     best = "; ".join(f"{figure}: {each.best}" for figure, each in figures.items())
+    columns = any(each.best.startswith(COLUMN) for each in figures.values())
     return Table(
         "differences",
-        "Paired difference from the best explicit model (points)",
+        f"Paired difference from the best {'column' if columns else 'explicit model'} (points)",
         ["Method", *figures],
         [[name, *(c.differences.get(name) for c in figures.values())] for name in summary.methods],
         f"The best is chosen on the test data, which favours it. {best}.",

@@ -6,6 +6,7 @@ down that tree. So every way to cut a word into tokens is allowed, and no tokeni
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,11 @@ class Alphabet(ABC):
         every = np.arange(len(self.names), dtype=np.int32)
         silent = (every == self.blank) | (every == self.separator)
         return Units(phone=every, opens=every >= 0, silent=silent, anchor=every >= 0)
+
+    @cached_property
+    def is_english(self) -> bool:
+        """As far as can be told with no grammar to declare a language."""
+        return (self.language or self._likely_language(None)).is_english
 
     def read(self, grammar: Grammar, dictionary: Any = None) -> Grammar:
         """The grammar in this model's words."""

@@ -26,7 +26,7 @@ _HEADER = Template("""\
 
 #include "olgm.h"
 
-#define ${NAME}_FEATURES $count
+${facts}#define ${NAME}_FEATURES $count
 
 static inline const char *${name}_feature(int i) {
     static const char *const names[${NAME}_FEATURES] = {
@@ -85,28 +85,45 @@ static inline int ${name}_accepts(
 _FROM_PATH = Template("""
 #define ${NAME}_RANKS $ranks /* give this to olgm_init */
 
-/* The verdict on the best path, which has `runs` runs from olgm_span and `count` words.
+/* The verdict on the best path, which has `runs` runs from olgm_span and `count` words. Unless it
+ * is NULL, `word_confidences` gets the probability that each word is right.
  * A tracker that was started with other ranks than ${NAME}_RANKS is always rejected. */
-static inline int ${name}_accepts_path(const olgm_tracker *tracker, const olgm_run *path, int runs,
-                                       const olgm_word *words, int count, double *confidence) {
+static inline int ${name}_judge_path(
+    const olgm_tracker *tracker, const olgm_run *path, int runs, const olgm_word *words, int count,
+    double *confidence, double *word_confidences) {
     static const olgm_judge judge = {{
 $judge
     }, $judge_bias, $scale};
-    double x[${NAME}_FEATURES];
-    const int worst = olgm_sentence_features(path, runs, words, count, &judge, x, NULL);
-    if (worst < 0 || !tracker->speech || tracker->ranks != ${NAME}_RANKS ||
-        !olgm_policy_allows(words, count, judge.scale))
-        return ${name}_decide(NULL, confidence);
+    double x[${NAME}_FEATURES], chance, *doubts = word_confidences;
+    const int worst = olgm_sentence_features(path, runs, words, count, &judge, x, doubts);
+    const int judged = worst >= 0 && tracker->speech && tracker->ranks == ${NAME}_RANKS;
+    const int allowed = judged && olgm_policy_allows(words, count, judge.scale);
     /* The remaining features each name a word, after the $skip characters of "$heard". */
-    for (int i = OLGM_SENTENCE_FEATURES; i < ${NAME}_FEATURES; i++)
+    for (int i = OLGM_SENTENCE_FEATURES; allowed && i < ${NAME}_FEATURES; i++)
         x[i] = words[worst].text && !strcmp(words[worst].text, ${name}_feature(i) + $skip);
-    return ${name}_decide(x, confidence);
+    const int accepted = ${name}_decide(allowed ? x : NULL, &chance);
+    if (confidence) *confidence = chance;
+    for (int w = 0; word_confidences && w < count; w++)
+        word_confidences[w] = judged ? $word_confidence : 0.0;
+    return accepted;
+}
+
+/* The same, without the words' confidences. */
+static inline int ${name}_accepts_path(
+    const olgm_tracker *tracker, const olgm_run *path, int runs, const olgm_word *words, int count,
+    double *confidence) {
+    return ${name}_judge_path(tracker, path, runs, words, count, confidence, NULL);
 }
 """)
 
 
-def c_header(verifier: Verifier, name: str = "verifier", *, neighbours: bool = False) -> str:
-    """C source whose names start with `name`. `neighbours` is for a host that scores those."""
+def c_header(
+    verifier: Verifier, name: str = "verifier", *, neighbours: bool = False, model: str = ""
+) -> str:
+    """C source whose names start with `name`. `neighbours` is for a host that scores those.
+
+    `model` is recorded if the verifier names none itself.
+    """
     if not re.fullmatch("[A-Za-z][A-Za-z0-9_]{0,40}", name) or name.lower().split("_")[0] == "olgm":
         raise OlgmError(f"{name!r} cannot name C functions; use a short name such as my_verifier")
     verifier = verifier if neighbours else verifier.for_hosts()
@@ -123,6 +140,7 @@ def c_header(verifier: Verifier, name: str = "verifier", *, neighbours: bool = F
         hidden = _HIDDEN.substitute(names, units=len(rows), rows="\n".join(rows))
     return _HEADER.substitute(
         names,
+        facts=_facts(verifier, name.upper(), model),
         count=len(order),
         names="\n".join(f"        {_string(feature)}," for feature in order),
         weights=_numbers(arranged(verifier.weights)),
@@ -133,6 +151,18 @@ def c_header(verifier: Verifier, name: str = "verifier", *, neighbours: bool = F
             for key in ("bias", "slope", "intercept", "threshold")
         },
     )
+
+
+def _facts(verifier: Verifier, prefix: str, model: str) -> str:
+    """What the verifier is for, where that is known."""
+    facts = ""
+    if model := str(verifier.settings.get("model", model)):
+        facts += f"#define {prefix}_MODEL {_string(model)} /* whose scores it judges */\n"
+    rates, thresholds = np.array(verifier.false_accepts).reshape(-1, 2).T
+    if len(rates) and thresholds[0] <= verifier.threshold <= thresholds[-1]:
+        rate = np.interp(verifier.threshold, thresholds, rates)
+        facts += f"#define {prefix}_FALSE_ACCEPT {rate:.3g} /* of other speech is to pass */\n"
+    return facts
 
 
 def _entry(verifier: Verifier, names: dict[str, str]) -> tuple[Sequence[str], str]:
@@ -156,12 +186,14 @@ def _entry(verifier: Verifier, names: dict[str, str]) -> tuple[Sequence[str], st
             "fit it again from the recordings"
         )
     judge = verifier.words or PLAIN_JUDGE
+    own = f"olgm_confidence(doubts[w], {float(judge.slope)}, {float(judge.intercept)})"
     return [*SENTENCE_FEATURES, *dict.fromkeys(heard)], _FROM_PATH.substitute(
         names,
         ranks=_count(verifier, "ranks", "d", MAX_RANKS),
         judge=_numbers(judge.arranged(WORD_FEATURES)),
         judge_bias=float(judge.bias),
         scale=float(judge.scale),
+        word_confidence=own if verifier.words else "chance",
         heard=HEARD,
         skip=len(HEARD),
     )
@@ -178,7 +210,7 @@ def _count(verifier: Verifier, setting: str, letter: str, limit: int) -> int:
 
 def _string(text: str) -> str:
     """A C literal in UTF-8, with all but the plainest characters escaped."""
-    escaped = re.sub(rb"[^\w :'.-]", lambda found: b"\\%03o" % found[0][0], text.encode())
+    escaped = re.sub(rb"[^\w :'./-]", lambda found: b"\\%03o" % found[0][0], text.encode())
     return f'"{escaped.decode()}"'
 
 

@@ -37,11 +37,13 @@ def with_own_words(result: Result) -> Result:
     """The same result with no alias in it."""
     hypotheses = [
         replace(
-            each, text=_own(each.text), words=[replace(w, word=_own(w.word)) for w in each.words]
+            each,
+            text=unaliased(each.text),
+            words=[replace(w, word=unaliased(w.word)) for w in each.words],
         )
         for each in result.hypotheses
     ]
-    return replace(result, text=_own(result.text), hypotheses=hypotheses)
+    return replace(result, text=unaliased(result.text), hypotheses=hypotheses)
 
 
 def read_fsg(text: str) -> tuple[Grammar, set[str]]:
@@ -72,6 +74,6 @@ def pronunciations(decoder: Any, words: Iterable[str]) -> dict[str, list[str]]:
     return {aliased(word): found for word in words if (found := ways(word))}
 
 
-def _own(text: str) -> str:
+def unaliased(text: str) -> str:
     digits = str.maketrans(_LETTERS, _HEX)
     return _ALIAS.sub(lambda match: bytes.fromhex(match[1].translate(digits)).decode(), text)

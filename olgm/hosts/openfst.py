@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olgm.arrays import Floats, Ints
-from olgm.data.transcripts import is_pause
+from olgm.core.markers import is_pause
 from olgm.errors import OlgmError
 from olgm.files import MEGABYTE, StrPath, read_bytes
 from olgm.hosts.boundaries import with_word_ends

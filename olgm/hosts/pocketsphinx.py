@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from olgm.acoustic import load_model
+from olgm.acoustic import SPHINX_NAMES, load_model
+from olgm.audio import Audio
 from olgm.core.result import Result
 from olgm.errors import OlgmError
 from olgm.files import StrPath
 from olgm.grammar import Grammar
+from olgm.hosts import lattice
 from olgm.hosts.fsg import aliased, pronunciations, read_fsg, with_own_words
 from olgm.hosts.text import verify
 from olgm.recognition.recognizer import MAX_SECONDS, Recognizer
@@ -28,6 +30,7 @@ class VerifiedDecoder:
 
     `result` holds the verdict on the last utterance, or on the last phrase that was spotted. The
     pronunciations and the active search are the decoder's own, and by default so is the model.
+    But English from a large language model is heard again by olgm's own, which errs differently.
     """
 
     def __init__(
@@ -42,6 +45,8 @@ class VerifiedDecoder:
         self.result: Result | None = None
         self._verifier, self._false_accept = verifier, false_accept
         self._model = load_model(model or decoder.config["hmm"])
+        self._second_opinion = model is None and self._model.name in SPHINX_NAMES
+        self._many_words: dict[str, bool] = {}  # by the name of the search
         self._recognizers: dict[str, Recognizer] = {}
         self._audio, self._dropped = bytearray(), 0  # and how many bytes came before those
         self._spotted: dict[_Spot, bool] | None = None  # whether each was accepted, if spotting
@@ -117,9 +122,28 @@ class VerifiedDecoder:
         config = self.decoder.config
         order = ">" if config["input_endian"] == "big" else "<"
         samples = np.frombuffer(bytes(audio), f"{order}i2", len(audio) // 2)
-        recognizer = self._recognizer(text) if text else None
-        verdict = verify((samples, config["samprate"]), aliased(text), recognizer)
+        sound = samples, config["samprate"]
+        if text and self._is_free_speech():
+            verdict = self._verify_free_speech(sound)
+        else:
+            verdict = verify(sound, aliased(text), self._recognizer(text) if text else None)
         self.result = with_own_words(verdict)
+
+    def _is_free_speech(self) -> bool:
+        """A user's own verifier was fitted to a grammar's evidence, and always gets that."""
+        if self._verifier is not None or self.decoder.get_lm() is None:
+            return False
+        if (search := self.decoder.current_search()) not in self._many_words:
+            self._many_words[search] = lattice.has_many_words(self.decoder)
+        return self._many_words[search]
+
+    def _verify_free_speech(self, sound: Audio) -> Result:
+        model = load_model() if self._second_opinion else self._model
+        verifier = lattice.lattice_verifier(model)
+        if self._false_accept is not None:
+            verifier = verifier.at(false_accept=self._false_accept)
+        heard = lattice.guesses(self.decoder)
+        return verifier.verify(lattice.lattice_evidence(sound, heard, self.decoder, model))
 
     def _recognizer(self, text: str) -> Recognizer:
         """One for the active grammar or, under any other search, for `text` alone."""

@@ -7,18 +7,18 @@ from msgspec.structs import replace
 
 from olgm.arrays import Floats
 from olgm.audio import Audio
-from olgm.core.evidence import MAX_NBEST, Hypothesis, Meaning
+from olgm.core.evidence import Hypothesis, Meaning
+from olgm.core.markers import is_unknown
 from olgm.core.result import Reason, Result
-from olgm.data.transcripts import is_unknown
 from olgm.errors import OlgmError
 from olgm.grammar import Grammar
 from olgm.grammar.text import Words, spoken_words
+from olgm.hosts.transcript import as_list
 from olgm.hosts.wording import differences, reads_as
 from olgm.lexicon.rivals import mean_the_same
 from olgm.recognition.recognizer import Recognizer, observe
 from olgm.search.graph import WILDCARD
 
-MAX_CHARACTERS = 20_000  # in one hypothesis
 MAX_NEAR = 5  # of a list's texts are tried as mishearings
 # The natural-log odds by which a transcript that is no sentence must fit better to be believed.
 # Speakers do say "ice coffee", and each word that agrees makes another meaning less likely.
@@ -39,7 +39,7 @@ def verify(
     """
     if not isinstance(recognizer, Recognizer | None):
         raise OlgmError("recognizer: pass olgm.Recognizer(grammar), made once and then reused")
-    given = _as_list(text)
+    given = as_list(text)
     texts = [text for text in given if not _MARKUP.search(text) and spoken_words(text)]
     if not texts:
         reason: Reason = "poor_match" if any(map(_reports_speech, given)) else "no_speech"
@@ -121,12 +121,3 @@ def _phrases(sentences: Sequence[Words], recognizer: Recognizer) -> Grammar:
 
 def _reports_speech(text: str) -> bool:
     return bool(spoken_words(_TAG.sub(" ", text))) or any(map(is_unknown, _TAG.findall(text)))
-
-
-def _as_list(text: str | Sequence[str] | None) -> Sequence[str]:
-    texts = [text or ""] if text is None or isinstance(text, str) else text
-    if not isinstance(texts, Sequence) or not all(isinstance(each, str) for each in texts):
-        raise OlgmError("text: pass the recognizer's words as a string, or a list of strings")
-    if any(len(each) > MAX_CHARACTERS for each in texts):
-        raise OlgmError(f"text: over {MAX_CHARACTERS:,} characters; verify one utterance at a time")
-    return texts[:MAX_NBEST]

@@ -22,6 +22,9 @@ class Dictionary:
         self.is_ascii = data.isascii()
         self.index = Index(data.removeprefix(b"\xef\xbb\xbf"))
 
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and bool(self._lines(word))
+
     def look_up(self, words: Sequence[str]) -> dict[str, list[Phones]]:
         """The pronunciations of each lower-case word, in the order of the file."""
         return {

@@ -1,13 +1,16 @@
 """From held-out scores to a verifier's confidence and thresholds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 from sklearn.linear_model import LogisticRegression
 
 from olgm.arrays import Bools, Doubles
-from olgm.training.rates import choose_threshold, examples_needed
+from olgm.training.rates import choose_threshold, examples_needed, independent_examples
 from olgm.verifier import Verifier
 
 FALSE_ACCEPT = 0.02
@@ -40,12 +43,30 @@ def calibrate(scores: Doubles, reject: Bools) -> tuple[float, float]:
     return float(slope / spread), float(intercept - slope * centre / spread)
 
 
-def with_thresholds(draft: Verifier, oov: Doubles, valid: Doubles, target: Target) -> Verifier:
+class Scores(NamedTuple):
+    """The held-out scores of one class, and how many independent examples they are worth."""
+
+    values: Doubles
+    worth: float
+
+    @classmethod
+    def of(cls, scores: Doubles, chosen: Bools, speakers: Sequence[str] | None) -> "Scores":
+        own = list(compress(speakers, chosen)) if speakers else None
+        return cls(scores[chosen], independent_examples(scores[chosen], own))
+
+
+def threshold_for(oov: Scores, valid: Scores, target: Target) -> float:
+    false_accept, false_reject = target.rates
+    worth = (valid if false_accept is None else oov).worth
+    return choose_threshold(oov.values, valid.values, false_accept, false_reject, worth)
+
+
+def with_thresholds(draft: Verifier, oov: Scores, valid: Scores, target: Target) -> Verifier:
     """`draft` set to the target, and able to change to any rate that these scores can show."""
-    threshold = choose_threshold(oov, valid, *target.rates)
-    rates = {rate for rate in STORED_RATES if examples_needed(rate) <= len(oov)}
+    threshold = threshold_for(oov, valid, target)
+    rates = {rate for rate in STORED_RATES if examples_needed(rate) <= len(oov.values)}
     if asked := target.rates[0]:
         rates.add(asked)
-    thresholds = [choose_threshold(oov, valid, rate, None) for rate in sorted(rates)]
+    thresholds = [threshold_for(oov, valid, Target(rate)) for rate in sorted(rates)]
     curve = list(zip(sorted(rates), sorted(thresholds), strict=True))
     return replace(draft, threshold=threshold, false_accepts=curve)

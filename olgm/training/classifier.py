@@ -13,10 +13,9 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from olgm.arrays import Bools, Doubles
 from olgm.errors import OlgmError
-from olgm.training.calibration import Target, calibrate, with_thresholds
+from olgm.training.calibration import Scores, Target, calibrate, threshold_for, with_thresholds
 from olgm.training.folds import Numbers, assign_folds
 from olgm.training.lda import discriminant
-from olgm.training.rates import choose_threshold
 from olgm.verifier import Verifier
 
 FOLDS = 10
@@ -34,7 +33,7 @@ class GarbageClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     shrinkage : from 0, for T itself, to 1, for its diagonal; or None to choose it out of fold.
     false_accept, false_reject : the rate that `predict` aims for; give at most one. With neither,
-        `predict` gives the likelier class.
+        `predict` gives the likelier class. With few examples, the rate holds with 90% confidence.
     prior : a column that holds an existing verifier's score. Shrinkage spares it, so that a
         shrinkage of 1 leaves that verifier alone.
 
@@ -76,7 +75,7 @@ class GarbageClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = np.unique(labels)
         if len(self.classes_) > 2:
             raise OlgmError("Only binary classification is supported. Use valid and oov")
-        self._oov = oov = labels == self.classes_[0]
+        oov = labels == self.classes_[0]
         chosen = np.ones_like(oov) if typical is None else np.asarray(typical, bool)
         if np.bincount(oov[chosen], minlength=2).min() < 2:
             raise OlgmError("y: 1 class has fewer than two examples; give both valid and oov ones")
@@ -94,10 +93,9 @@ class GarbageClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.held_out_ = self._held_out(values, oov, chosen, folds, self.shrinkage_) - bias
         self.slope_, self.intercept_ = calibrate(self.held_out_, oov)
         self.threshold_ = -self.intercept_ / self.slope_
-        if self.false_accept is not None or self.false_reject is not None:
-            self.threshold_ = choose_threshold(
-                self.held_out_[oov], self.held_out_[~oov], self.false_accept, self.false_reject
-            )
+        self._sides = Scores.of(self.held_out_, oov, names), Scores.of(self.held_out_, ~oov, names)
+        if (target := Target(self.false_accept, self.false_reject)) != Target():
+            self.threshold_ = threshold_for(*self._sides, target)
         return self
 
     def to_verifier(self, features: Sequence[str] | None = None) -> Verifier:
@@ -116,8 +114,9 @@ class GarbageClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             slope=self.slope_,
             intercept=self.intercept_,
         )
-        oov, valid = self.held_out_[self._oov], self.held_out_[~self._oov]
-        verifier = with_thresholds(draft, oov, valid, Target(self.false_accept, self.false_reject))
+        verifier = with_thresholds(
+            draft, *self._sides, Target(self.false_accept, self.false_reject)
+        )
         return replace(verifier, threshold=self.threshold_)
 
     def decision_function(self, X: ArrayLike) -> Doubles:

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
-from rich.console import Console
-from rich.progress import track
+from tqdm import tqdm
 
 from olgm.acoustic.model import Spellings
 from olgm.data.examples import CANDIDATES, Example, is_saved_evidence, load_examples
@@ -19,6 +18,7 @@ from olgm.data.rows import has_column
 from olgm.data.table import ScoreTable, read_table
 from olgm.errors import OlgmError
 from olgm.files import StrPath
+from olgm.grammar.text import spoken_words
 from olgm.recognition.batch import map_audio
 from olgm.recognition.recognizer import Recognizer
 
@@ -100,7 +100,7 @@ def _tracked(
     function: Callable[[Item], Output], items: Sequence[Item], jobs: int, title: str | None
 ) -> Iterable[Output | OlgmError]:
     outputs = map_audio(function, items, jobs)
-    return track(outputs, title, len(items), console=Console(stderr=True)) if title else outputs
+    return tqdm(outputs, title, len(items), disable=None) if title else outputs
 
 
 def _decode(recognizer: Recognizer, clip: Clip) -> Example:
@@ -115,4 +115,5 @@ def _decode(recognizer: Recognizer, clip: Clip) -> Example:
         return {word: known.get(word) or found[word] for word in words}
 
     right = [is_right(clip, found, spell) for found in evidence.hypotheses[:CANDIDATES]]
-    return Example(clip=clip, right=right, evidence=evidence)
+    unknown = [] if clip.kind == VALID else sorted({*spoken_words(clip.text)}.difference(known))
+    return Example(clip=clip, right=right, evidence=evidence, unknown=unknown)

@@ -9,7 +9,7 @@ import numpy as np
 
 from olgm.arrays import Bools, Doubles
 from olgm.core.evidence import Evidence, Settings
-from olgm.data.examples import Example
+from olgm.data.examples import CANDIDATES, Example
 from olgm.data.manifest import VALID
 from olgm.data.table import ScoreTable
 from olgm.errors import OlgmError
@@ -126,7 +126,9 @@ def _first_judged(data: Data) -> Evidence | None:
 def as_dataset(data: Data, verifier: Verifier | None = None) -> Dataset:
     """The features that `verifier` can see in the data; by default, those that any can."""
     if isinstance(data, ScoreTable):
-        labels = Labels(np.where(data.valid, VALID, "oov"), data.speakers, data.valid, data.valid)
+        kinds, right = np.where(data.valid, VALID, "oov"), data.valid
+        right = right if data.right is None else data.right
+        labels = Labels(kinds, data.speakers, right, right, int(data.right is not None))
         return Dataset(labels, np.ones_like(data.valid), list(data.features), data.values, {})
     if not data:
         raise OlgmError("there are no examples; give at least one")
@@ -148,10 +150,17 @@ def as_dataset(data: Data, verifier: Verifier | None = None) -> Dataset:
         [example.clip.speaker for example in data],
         np.array([any(example.right[:1]) for example in data]),
         np.array([any(example.right[:3]) for example in data]),
+        CANDIDATES * any(map(_is_judged, data)),
     )
     values = np.array([list(row.values()) for row in usable]).reshape(len(usable), len(features))
     kept = np.array([row is not None for row in rows])
     return Dataset(labels, kept, features, values, settings, heard)
+
+
+def _is_judged(example: Example) -> bool:
+    """A valid clip with neither text nor slots is taken on trust, unless its maker knew better."""
+    clip = example.clip
+    return clip.kind == VALID and bool(clip.text or clip.slots or not all(example.right))
 
 
 def _measure(example: Example, verifier: Verifier | None, settings: Settings) -> Features | None:

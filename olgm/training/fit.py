@@ -9,11 +9,12 @@ from olgm.core.discriminant import Hidden
 from olgm.data.table import ScoreTable
 from olgm.errors import OlgmError
 from olgm.features import PAPER_PATTERN
-from olgm.training.calibration import FALSE_ACCEPT, Target, calibrate, with_thresholds
+from olgm.training.calibration import FALSE_ACCEPT, Scores, Target, calibrate, with_thresholds
 from olgm.training.classifier import GarbageClassifier
 from olgm.training.corpus import Data
 from olgm.training.dataset import Dataset, as_dataset, shipped_verifier, suited_to
 from olgm.training.rates import (
+    CONFIDENCE,
     Rate,
     examples_needed,
     examples_to_confirm,
@@ -106,7 +107,7 @@ def fit_dataset(
         lda.shrinkage_,
         lda.by_speaker_,
         *_expected_rates(dataset, scores, verifier.threshold),
-        _warnings(target, int(_counted(dataset).sum()), int(labels.valid.sum())),
+        _warnings(target, *_sides(dataset, scores)),
     )
     notes = {"method": method, **msgspec.to_builtins(fit)}
     del notes["verifier"]
@@ -119,7 +120,7 @@ def set_threshold(draft: Verifier, dataset: Dataset, scores: Doubles, target: Ta
     finite = np.isfinite(scores)
     slope, intercept = calibrate(scores[finite], ~labels.right[finite])
     draft = replace(draft, slope=slope, intercept=intercept, settings=dataset.settings)
-    return with_thresholds(draft, scores[_counted(dataset)], scores[labels.valid], target)
+    return with_thresholds(draft, *_sides(dataset, scores), target)
 
 
 def check_classes(dataset: Dataset) -> None:
@@ -141,6 +142,12 @@ def _counted(dataset: Dataset) -> Bools:
     oov = ~dataset.labels.valid
     speech = oov & (dataset.labels.kinds != "noise")
     return speech if (speech & dataset.usable).any() else oov
+
+
+def _sides(dataset: Dataset, scores: Doubles) -> tuple[Scores, Scores]:
+    """Those that a false-accept rate counts, and the valid ones."""
+    speakers, valid = dataset.labels.speakers, dataset.labels.valid
+    return Scores.of(scores, _counted(dataset), speakers), Scores.of(scores, valid, speakers)
 
 
 def _expected_rates(dataset: Dataset, scores: Doubles, threshold: float) -> tuple[Rate, Rate, Rate]:
@@ -175,15 +182,16 @@ def _corrected(base: Verifier, features: list[str], lda: Doubles) -> Verifier:
     )
 
 
-def _warnings(target: Target, oov: int, valid: int) -> list[str]:
+def _warnings(target: Target, oov: Scores, valid: Scores) -> list[str]:
     false_accept, false_reject = target.rates
     rate = false_accept or false_reject or FALSE_ACCEPT
-    count, name = (oov, "out-of-vocabulary") if false_accept else (valid, "valid")
-    if count >= examples_to_confirm(rate):
+    (scores, worth), name = (oov, "out-of-vocabulary") if false_accept else (valid, "valid")
+    if worth >= examples_to_confirm(rate):
         return []
-    verdict = "is extrapolated" if count < examples_needed(rate) else "is rough"
+    alike = f", worth {worth:,.0f} as their speakers are few," * (worth < 0.8 * len(scores))
+    verdict = "is extrapolated" if worth < examples_needed(rate) else "is cautious"
     return [
-        f"With {count:,} {name} examples the threshold {verdict}: a rate of {100 * rate:g}% needs "
-        f"at least {examples_needed(rate):,}, and {examples_to_confirm(rate):,} to be known "
-        "within half its size."
+        f"With {len(scores):,} {name} examples{alike} the threshold {verdict}, so that the rate "
+        f"holds with {CONFIDENCE:.0%} confidence. A rate of {100 * rate:g}% needs at least "
+        f"{examples_needed(rate):,}, and {examples_to_confirm(rate):,} to be aimed at exactly."
     ]

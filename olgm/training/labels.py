@@ -19,6 +19,8 @@ class Labels:
     speakers: list[str]
     right: Bools
     right_in_three: Bools
+    # How many hypotheses the data judge. With none, `right` only repeats which are valid.
+    judged: int = 3
 
     @cached_property
     def counts(self) -> dict[str, int]:

@@ -68,6 +68,7 @@ class Verifier(Discriminant, frozen=True, kw_only=True, dict=True):
     def shipped_for(evidence: Evidence) -> "Verifier":
         """The shipped verifier for this evidence's model or, if that has no name, its kind."""
         name = str(evidence.settings.get("model", storage.family(evidence)))
+        name = f"{name or 'generic'}-lm" if "language_model" in evidence.settings else name
         return _shipped(name, earlier=features.is_from_earlier_release(evidence))
 
     def at(self, *, false_accept: float) -> Self:
