@@ -17,7 +17,8 @@ WORD_FEATURES = (
     "d_garbage", "d_silence", "left_over", "h_meanings", "h_language", "log_crowd", "log_phones",
     "log_words",
 )  # fmt: skip
-OF_SILENCE, OF_RIVALS = ("d_silence", "left_over"), ("h_language",)  # which a host may lack
+# What a host may lack. With no silence, `d_silence` holds each phone against the best sound.
+OF_SILENCE, OF_RIVALS = ("left_over",), ("h_language",)
 SENTENCE_FEATURES = (*WORD_FEATURES, "doubt")
 PAPER_PATTERN = r"[dh]\d+"
 HEARD = "heard: "  # with a word: 1 if it is the best hypothesis's most doubtful word

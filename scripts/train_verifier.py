@@ -15,15 +15,13 @@ from olgm.features import OF_RIVALS, OF_SILENCE, WORD_FEATURES
 from olgm.training.rates import lower_quantile
 from olgm.verifier import Verifier
 from olgm.verifier.storage import SHIPPED
-from scripts.verifier.study import Study, as_from_a_host
+from scripts.verifier.study import LIKELIHOODS, POSTERIORS, Study, as_from_a_host
 from scripts.verifier.takes import NEURAL, PARAKEET, SMALL, SPHINX, WAV2VEC2
 from scripts.verifier.trials import Trial, run_trials
 
 SHARES = {NEURAL: 1.0, SMALL: 1.0, SPHINX: 1.0, WAV2VEC2: 0.5, PARAKEET: 0.5}  # of the grammars
 FOREIGN_SHARE = 0.2
-# The log odds that a nat is worth. Gaussians count each frame as fresh evidence, which it is not.
-POSTERIORS, LIKELIHOODS, EITHER = 0.7, 0.3, 0.4
-OWN = {NEURAL: POSTERIORS, SMALL: POSTERIORS, SPHINX: LIKELIHOODS}
+OWN = dict.fromkeys(SHARES, POSTERIORS) | {SPHINX: LIKELIHOODS}
 
 
 @click.group(help=__doc__)
@@ -34,13 +32,15 @@ def main() -> None:
 @main.command()
 @click.argument("models", nargs=-1, type=click.Choice(list(OWN)))
 def models(models: tuple[str, ...]) -> None:
-    """Write the verifiers of olgm's own models."""
+    """Write each model's own verifier."""
     for name in models or OWN:
         trials = run_trials(name, SHARES[name])
         settings = trials[0].evidence.settings.copy()
         del settings["max_active"]  # the features are of the anchors, whatever is active
         steps = [[trials], [as_from_a_host(trials)]]
-        _with_fallbacks(steps, OWN[name], settings).save(SHIPPED / f"{name}.json")
+        _with_fallbacks(steps, OWN[name], settings).save(
+            SHIPPED / f"{name.replace('/', '--')}.json"
+        )
 
 
 @main.command()
@@ -55,7 +55,12 @@ def generic() -> None:
     for name, scale, steps in [
         ("ctc", POSTERIORS, [known[1:], hosted[1:], foreign[1:]]),
         ("gmm", LIKELIHOODS, [known[:1], [hosted[0][::4], ranked], foreign[:1]]),
-        ("generic", EITHER, [known, [hosted[0][::4], ranked, *hosted[1:]], foreign]),
+        # Gaussians fall further behind their best scores, so a network's weights are safe for them.
+        (
+            "generic",
+            POSTERIORS,
+            [known[::-1], [*hosted[1:], hosted[0][::4], ranked], foreign[::-1]],
+        ),
     ]:
         _with_fallbacks(steps, scale, settings).save(SHIPPED / f"{name}.json")
 
@@ -68,7 +73,7 @@ def _with_fallbacks(
     for count, sources in reversed(list(enumerate(steps))):
         lacking = ((), OF_RIVALS, OF_RIVALS + OF_SILENCE)[count]
         features = [name for name in WORD_FEATURES if name not in lacking]
-        own = Study(*sources, scale=scale).verifier(features, settings)
+        own = Study(*sources, scale=scale).verifier(features, settings, taught_by=2)
         verifier = replace(own, fallback=verifier)
     assert verifier is not None
     return verifier
@@ -91,9 +96,9 @@ def _uncontested(evidence: Evidence) -> Evidence:
 # What each row takes from the evidence, and which features it leaves out.
 ABLATIONS = {
     "Every feature": (None, ()),
-    "Without any on-line garbage score": (None, ("d_garbage", *OF_SILENCE)),
+    "Without any on-line garbage score": (None, ("d_garbage", "d_silence", "left_over")),
     "Without the ranks below the first": (_first_rank, ()),
-    "Without silence and the left-over speech": (None, OF_SILENCE),
+    "Without silence and the left-over speech": (None, ("d_silence", "left_over")),
     "Without the N best": (_one_best, ("h_meanings",)),
     "Without the rivals in the language": (_uncontested, OF_RIVALS),
     "Without the prior and the sizes": (None, ("log_crowd", "log_phones", "log_words")),

@@ -60,7 +60,9 @@ def test_a_stated_rate_holds_and_a_higher_one_keeps_more(decoded, task, rate):
 
 
 def test_a_verifier_fitted_for_five_percent_accepts_about_that(decoded):
-    methods = Methods({"fitted": fit_verifier(decoded("commands", split="fit")).verifier})
+    methods = Methods(
+        {"fitted": fit_verifier(decoded("commands", split="fit"), false_accept=0.05).verifier}
+    )
     metrics = evaluate(decoded("commands"), methods).summary.methods["fitted"]
     assert metrics.operating.far["speech"].low <= 0.05 <= metrics.operating.far["speech"].high
     assert metrics.right_at_5.value >= 0.89

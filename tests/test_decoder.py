@@ -1,17 +1,18 @@
 """The kernel against a slow, obvious search on random graphs."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from olgm.core.early_features import early_word_features
 
 from olgm import Arc, Decoder, Grammar, Graph, OlgmError, Recognizer, Search, Units
 from olgm.features import paper_features, word_features
 from olgm.grammar.ctc import Tokens
 from olgm.hosts.scores import ScoreDecoder
 from olgm.search.graph import EPSILON, NO_WORD, PAUSE
+from olgm.verifier.earlier import first_word_features
 
 UNITS, WORDS = 6, ["a", "b", "c"]
 EXACT = Search(beam=math.inf, nbest=8, ranks=4)
@@ -126,7 +127,10 @@ def test_a_constant_added_to_a_frame_changes_no_feature():
         plain = replace(plain, hypotheses=plain.hypotheses[:1])
         if plain.hypotheses[0].words:
             # A square root magnifies the rounding of a gap near 0.
-            for measure, error in ((word_features, 2e-2), (early_word_features, 2e-3)):
+            for measure, error in (
+                (partial(word_features, scale=1), 2e-2),
+                (first_word_features, 2e-3),
+            ):
                 expected = [pytest.approx(row, abs=error) for row in measure(plain)]
                 assert measure(shifted) == expected
 

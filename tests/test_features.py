@@ -34,7 +34,7 @@ def by_definition(scores, words, phones, units, word, margin, choices):
     first, last = np.flatnonzero(words == word)[[0, -1]]
     start = max(np.flatnonzero(words == word - 1), default=-1) + 1 if word else 0
     end = min(np.flatnonzero(words == word + 1), default=len(words))
-    over = SCALE * to_pause[first : last + 1].mean()
+    over = SCALE * to_pause[first : last + 1].sum() / len(set(phones[words == word]))
     beside = np.r_[start:first, last + 1 : end]
     return {
         "d_garbage": tamed(to_soft[first : last + 1].sum() + to_best[beside].sum()),

@@ -54,4 +54,4 @@ def test_the_plugin_loads_by_itself():
     own = [name for name in modules if name.startswith("olgm")]
     assert len(own) <= 15
     parts = {name.split(".")[1] for name in own if "." in name}
-    assert parts <= {"core", "features", "arrays", "files", "errors"}
+    assert parts <= {"core", "features", "verifier", "arrays", "files", "errors"}

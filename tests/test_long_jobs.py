@@ -109,7 +109,7 @@ def test_fit_shows_its_columns_and_verify_reads_the_same_table(tmp_path):
     table, verifier = tmp_path / "scores.csv", tmp_path / "v.json"
     table.write_text("\n".join(['utt_id,Correct?,"gap, mean",margin', *rows, "400,yes,,1"]))
     assert "--label" in olgm("fit", table, "-o", verifier).stderr
-    fit = ["fit", table, "-o", verifier, "--label", "Correct?"]
+    fit = ["fit", table, "-o", verifier, "--label", "Correct?", "--false-accept", "5%"]
     result = olgm(*fit)
     assert "1 of 401 rows are left out" in result.stderr and "'utt_id'" in result.stderr
     assert "\n  gap, mean  " in result.stdout and "utt_id" not in result.stdout

@@ -24,8 +24,8 @@ try:
     import transformers
 except ImportError as error:
     raise OlgmError(
-        "model: it is not neural, small, sphinx or a folder of Sphinx or ONNX files; check the name, "
-        "or for a Hugging Face model install olgm[ctc]"
+        "model: it is not neural, small, sphinx or a folder of Sphinx or ONNX files; check the "
+        "name, or for a Hugging Face model install olgm[ctc]"
     ) from error
 
 KNOWN_MODELS = {0x0F6BD420: "facebook/wav2vec2-base-960h", 0x39613A6F: "nvidia/parakeet-ctc-0.6b"}

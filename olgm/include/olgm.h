@@ -273,7 +273,7 @@ typedef struct {
 
 enum {
     OLGM_D_GARBAGE,  /* how probable the word and its pauses are, against any sounds at all */
-    OLGM_D_SILENCE,  /* how much better than a pause it fits, a frame */
+    OLGM_D_SILENCE,  /* how much better than a pause each phone fits */
     OLGM_LEFT_OVER,  /* the speech in the pauses beside it */
     OLGM_H_MEANINGS, /* its margin over the grammar's other meanings */
     OLGM_H_LANGUAGE, /* and over its rivals in the language */
@@ -326,7 +326,7 @@ static inline int olgm_word_features(const olgm_run *path, int runs, int from,
                                      const olgm_word *words, int count, int w, double scale,
                                      double *x) {
     const olgm_word *word = words + w;
-    double gap = word->excused, over = 0.0, beside = 0.0, frames = 0.0;
+    double gap = word->excused, over = 0.0, beside = 0.0;
     int first = from, end, after, phones = 0;
     while (first < runs && path[first].word < 0) first++;
     for (end = after = first; after < runs && path[after].word <= w; after++)
@@ -337,12 +337,11 @@ static inline int olgm_word_features(const olgm_run *path, int runs, int from,
         const int inside = first <= i && i < end;
         gap += inside ? path[i].soft : path[i].best;
         *(inside ? &over : &beside) += path[i].pause;
-        frames += inside * (double)path[i].frames;
         phones += inside && path[i].word == w && (path[i].opens || i == first);
     }
     x[OLGM_D_GARBAGE] = olgm_tamed(scale * gap);
-    x[OLGM_D_SILENCE] = copysign(log1p(fabs(scale * over / fmax(frames, 1))), over);
-    x[OLGM_LEFT_OVER] = olgm_tamed(scale * beside);
+    x[OLGM_D_SILENCE] = copysign(log1p(fabs(scale * over / fmax(phones, 1))), over);
+    x[OLGM_LEFT_OVER] = olgm_tamed(scale * fmin(beside + word->excused, fmax(beside, 0.0)));
     x[OLGM_H_MEANINGS] = olgm_within(scale * word->margin, OLGM_SURE);
     x[OLGM_H_LANGUAGE] = olgm_within(scale * word->neighbour, OLGM_SURE);
     x[OLGM_LOG_CROWD] = log((double)word->choices + OLGM_STRANGERS);
@@ -373,7 +372,7 @@ static inline int olgm_sentence_features(const olgm_run *path, int runs, const o
             memcpy(x, own, sizeof own);
         }
     }
-    x[OLGM_DOUBT] = cost + log(fmax(-expm1(-cost), DBL_MIN));
+    x[OLGM_DOUBT] = cost + log(fmax(-expm1(-cost), 1e-300));
     return worst;
 }
 

@@ -23,6 +23,11 @@ FILLERS = frozenset((*ARTICLES, "please"))
 GLUE = FILLERS | set(_words("and can could for i i'd is it may me my of that to with would you"))
 NEGATIONS = _words("no not don't never")
 SWITCHES = {"on": "off", "off": "on"}
+ANTONYMS = dict(
+    pair.split("/")[::step]
+    for pair in _words("start/stop open/close up/down left/right yes/no more/less higher/lower")
+    for step in (1, -1)
+)
 DIGITS = _words("one two three four five six seven eight nine")
 TEENS = _words("thirteen fourteen fifteen sixteen seventeen eighteen nineteen")
 TENS = _words("twenty thirty forty fifty sixty seventy eighty ninety")
@@ -71,6 +76,7 @@ def rivals_of(word: str, ways: Sequence[Phones], alone: bool, also: Sequence[str
             tolerances[(SWITCHES[word],)] = OPPOSITE
         else:
             coined = dict(_opposites(word, ways))
+    tolerances |= {(ANTONYMS[word],): UNLIKELY} if word in ANTONYMS else {}
     names = sorted({*coined, *(name for rival in tolerances for name in rival)})
     sounds = open_dictionary(english_dictionary()).look_up(names) | {word: list(ways)}
     for name, guesses in coined.items():

@@ -36,9 +36,10 @@ def read(path: StrPath, kind: type[Stored]) -> Stored:
 
 def write(verifier: msgspec.Struct, path: StrPath) -> None:
     """JSON with one field a line, the short ones first."""
+    values: dict[str, object] = msgspec.to_builtins(verifier)
     fields = [
         b"  %s: %s" % (msgspec.json.encode(name), msgspec.json.encode(value))
-        for name, value in msgspec.to_builtins(verifier).items()
+        for name, value in values.items()
     ]
     with write_atomically(path) as file:
         file.write(b"{\n%s\n}\n" % b",\n".join(sorted(fields, key=len)))

@@ -1,5 +1,6 @@
 """From trials to a verifier: one discriminant judges each word, and one calibration follows."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,8 +19,14 @@ from olgm.verifier import Verifier
 from olgm.verifier.explaining import without_sentence
 from scripts.verifier.trials import Trial
 
+# The log odds that a nat is worth. Gaussians count each frame as fresh evidence, which it is not.
+POSTERIORS, LIKELIHOODS = 0.7, 0.3
+# A network's pauses are so seldom in doubt that the discriminant cannot weigh them, and it would
+# forgive a soft "no". On the trials, any weight from -1 to -3 keeps more commands than its own.
+LEFT_OVER = -2.5
 SHRINKAGE = 0.01
 FEWEST = 100  # impostors; a condition with fewer says too little, and counts only within others
+COMMANDS = 2.0  # times as common in use as among the trials, of which about half are impostors
 HARD = 2.0  # log odds either way
 # Times the stated rate, for trials that were made harder than life: some of the words that are cut
 # off are hardly said, and a stray word's nearest rhymes are planted in the list.
@@ -65,10 +72,13 @@ class Study:
             weights, _ = discriminant(values, self._wrong, hard, SHRINKAGE, None)
             slope, bias = calibrate(values[rows] @ weights, self._wrong[rows])
             hard = rows & (np.abs(slope * values @ weights + bias) < HARD)
+        weights = slope * weights
+        if self._scale == POSTERIORS:
+            weights[np.equal(features, "left_over")] = LEFT_OVER
         return Discriminant(
             features=list(features),
-            weights=_short(slope * weights),
-            bias=_short(bias),
+            weights=_short(weights),
+            bias=_short(bias - math.log(COMMANDS)),
             scale=self._scale,
         )
 
@@ -80,9 +90,9 @@ class Study:
             doubts[i] = features["doubt"] if allowed else np.inf
         return doubts
 
-    def verifier(self, features: Sequence[str], settings: Settings) -> Verifier:
-        """Its stated rates hold in each of the trials' `conditions`."""
-        judge = self.judge(features)
+    def verifier(self, features: Sequence[str], settings: Settings, taught_by: int) -> Verifier:
+        """It learns from the first `taught_by` sources, and its rates hold for them all."""
+        judge = self.judge(features, self.source < taught_by)
         doubts = self.doubts(judge)
         limits = [
             (doubts[rows], times) for rows, times in self.conditions() if rows.sum() >= FEWEST
@@ -119,6 +129,10 @@ class Study:
             (self.kind == "extra", PLANTED),
             (clear, PLANTED),
         ]
+        if self._scale == POSTERIORS and any(trial.evidence.contests for trial in self.trials):
+            limits.append(
+                ((self.design == "pairs") & (self.kind == "rhyme") & ~self.degraded, PLANTED)
+            )
         return [(g & (self.source == s), times) for s in set(self.source) for g, times in limits]
 
 
