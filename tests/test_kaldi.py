@@ -108,7 +108,7 @@ def test_an_hmm_graph_with_transition_ids_on_speech(examples, tmp_path):
     output = run(
         "decode", "--graph", tmp_path / "HCLG.fst", "--transitions", tmp_path / "pdfs.txt",
         "--words", write_symbols(tmp_path / "words.txt", graph.words), "--beam", 1000, "--json",
-        "ark:-", input=(tmp_path / "s.ark").read_bytes(),
+        "--false-accept", 0.05, "ark:-", input=(tmp_path / "s.ark").read_bytes(),
     )  # fmt: skip
     results = [json.loads(line) for line in output.stdout.splitlines()]
     assert [result["id"] for result in results] == names
