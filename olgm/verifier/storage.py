@@ -41,8 +41,9 @@ def write(verifier: msgspec.Struct, path: StrPath) -> None:
         b"  %s: %s" % (msgspec.json.encode(name), msgspec.json.encode(value))
         for name, value in values.items()
     ]
+    fields.sort(key=len)
     with write_atomically(path) as file:
-        file.write(b"{\n%s\n}\n" % b",\n".join(sorted(fields, key=len)))
+        file.write(b"{\n%s\n}\n" % b",\n".join(fields))
 
 
 def nearest(model: str, names: Container[str]) -> str:
