@@ -23,7 +23,8 @@ from scripts.verifier.trials import Trial
 POSTERIORS, LIKELIHOODS = 0.7, 0.3
 # A network's pauses are so seldom in doubt that the discriminant cannot weigh them, and it would
 # forgive a soft "no". On the trials, any weight from -1 to -3 keeps more commands than its own.
-LEFT_OVER = -2.5
+# And only one word of a sentence need be wrong, so each one's odds are divided by their number.
+SET = {"left_over": -2.5, "log_words": -1.0}
 SHRINKAGE = 0.01
 FEWEST = 100  # impostors; a condition with fewer says too little, and counts only within others
 COMMANDS = 2.0  # times as common in use as among the trials, of which about half are impostors
@@ -74,7 +75,7 @@ class Study:
             hard = rows & (np.abs(slope * values @ weights + bias) < HARD)
         weights = slope * weights
         if self._scale == POSTERIORS:
-            weights[np.equal(features, "left_over")] = LEFT_OVER
+            weights = np.array([SET.get(*each) for each in zip(features, weights, strict=True)])
         return Discriminant(
             features=list(features),
             weights=_short(weights),
