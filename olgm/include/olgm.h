@@ -341,7 +341,10 @@ static inline int olgm_word_features(const olgm_run *path, int runs, int from,
     }
     x[OLGM_D_GARBAGE] = olgm_tamed(scale * gap);
     x[OLGM_D_SILENCE] = copysign(log1p(fabs(scale * over / fmax(phones, 1))), over);
-    x[OLGM_LEFT_OVER] = olgm_tamed(scale * fmin(beside + word->excused, fmax(beside, 0.0)));
+    /* The sounds that a harmless variant adds lie in a pause, which the word beside it shares. */
+    const double shared = fmax(w ? word[-1].excused : 0.0, w + 1 < count ? word[1].excused : 0.0);
+    beside = fmin(beside + fmax(word->excused, shared), fmax(beside, 0.0));
+    x[OLGM_LEFT_OVER] = olgm_tamed(scale * beside);
     x[OLGM_H_MEANINGS] = olgm_within(scale * word->margin, OLGM_SURE);
     x[OLGM_H_LANGUAGE] = olgm_within(scale * word->neighbour, OLGM_SURE);
     x[OLGM_LOG_CROWD] = log((double)word->choices + OLGM_STRANGERS);
