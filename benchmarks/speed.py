@@ -171,7 +171,7 @@ def main(repeats: int) -> None:
         print_table(
             "Whole processes against peers",
             "Each program reads WAV files, and its CPU time counts start-up and every thread. "
-            f"The programs take turns, and the quickest of each one's {repeats} runs counts. "
+            f"The programs take turns, and each one's quickest run of {repeats} counts. "
             "PocketSphinx has `bestpath=False`. faster-whisper runs tiny.en in 8 bits with a "
             "beam of 1, and is right where its text is the grammar's sentence. olgm's time "
             "includes rejection, and its accuracy is before it. For AVX2 alone, the processor's "

@@ -148,6 +148,8 @@ def test_a_stop_that_is_lost_between_consonants_costs_little(model):
 
 def test_homophones_are_ambiguous_unless_they_mean_the_same(model):
     assert verdict(model, ["call right", "call wright"], "call right").reason == "ambiguous"
+    slight = olgm.Grammar.from_jsgf("public <s> = call (/2/ right | /1/ wright);")
+    assert verdict(model, slight, "call right").reason == "ambiguous"
     same = olgm.Grammar.from_jsgf("public <s> = call (right | wright) {who=1};")
     assert verdict(model, same, "call right").slots == {"who": "1"}
 

@@ -31,6 +31,7 @@ from olgm.search.graph import WILDCARD
 
 BEAM_SHARE = 0.5  # of the model's own beam; one word needs less
 REMEMBERED_WORDS = 20  # longer sentences seldom come again
+PREFERRED = math.log(4)  # weights further apart than this choose between homophones
 REACH = 9.0  # nats behind the word within which a rival still casts doubt on it
 BY_CHANCE = 4.0  # the natural-log odds that a longer rival gains from almost any speech beside it
 
@@ -74,6 +75,11 @@ class GrammarLanguage:
     @cached_property
     def _keywords(self) -> Keywords:
         return Keywords(self._grammar, self._model, self._spellings)
+
+    def outweighs(self, pairs: Sequence[tuple[str, str]], gap: float) -> bool:
+        sounds = self._spellings
+        alike = all(a == b or set(sounds.get(a, [a])) == set(sounds.get(b, [b])) for a, b in pairs)
+        return alike and gap > self._model.language_weight * PREFERRED
 
     def contest(self, sentence: Words, place: int, stretch: Stretch) -> tuple[Rival, bool]:
         field, weight = (

@@ -41,6 +41,9 @@ class Language(Protocol):
     def same(self, first: Meaning, second: Meaning) -> bool:
         """Whether it would do no harm to take one for the other."""
 
+    def outweighs(self, pairs: Sequence[tuple[str, str]], gap: float) -> bool:
+        """Whether each pair of words sounds the same, and a `gap` between them is decisive."""
+
     def contest(
         self, sentence: tuple[str, ...], place: int, stretch: Stretch
     ) -> tuple[Rival, bool]:
@@ -164,7 +167,15 @@ class EvidenceBuilder:
             for i, other in enumerate(others, 1)
             if self._language.same(best, other)
             or (hypotheses[i].score >= tied and other.text not in expected)
+            or self._is_outweighed(hypotheses[0], hypotheses[i])
         ]
+
+    def _is_outweighed(self, best: Hypothesis, other: Hypothesis) -> bool:
+        """Whether `other` is a homophone, against which the grammar's weights clearly decide."""
+        if not self._language or len(best.words) != len(other.words):
+            return False
+        pairs = [(a.word, b.word) for a, b in zip(best.words, other.words, strict=True)]
+        return self._language.outweighs(pairs, best.score - other.score)
 
     def _contests(
         self, best: Hypothesis, heard: list[Heard], path: Path, anchors: Anchors | None
