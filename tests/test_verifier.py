@@ -87,7 +87,10 @@ def test_a_close_rival_lowers_the_confidence_and_makes_it_ambiguous(door):
     assert second[1:] == first[1:]
 
 
-@pytest.mark.parametrize("model", ["sphinx-en-us", "olgm-en-2-small", "olgm-en-1", "../unknown"])
+@pytest.mark.parametrize(
+    "model",
+    ["sphinx-en-us", "nvidia/parakeet-ctc-0.6b", "olgm-en-2-small", "olgm-en-1", "../unknown"],
+)
 def test_a_verifier_survives_saving(tmp_path, model):
     verifier = Verifier.default(model)
     assert verifier.settings.get("model", "../unknown") == model
